@@ -3,7 +3,7 @@
 import polars as pl
 
 from evalkit import page
-from evalkit.analysis.base import Base, exhibit, required
+from evalkit.analysis.base import Base, Row, exhibit, required
 
 COLUMNS = {"model": pl.String, "check": pl.String, "undermines": pl.Boolean, "finding": pl.String}
 
@@ -25,8 +25,8 @@ class Audit(Base):
             for finding in self.audit(label.name).filter("undermines")["finding"]
         ]
 
-    def _findings(self, model: str, label: str | None) -> pl.DataFrame:
-        return self.audit(label).filter(pl.col("model").fill_null(model) == model)
+    def _findings(self, model: str, label: str) -> list[Row]:
+        return [row for row in self._rows("audit", label=label) if row["model"] in (None, model)]
 
     @exhibit
     def table_audit(self) -> page.Table:

@@ -6,7 +6,17 @@ import numpy as np
 import polars as pl
 
 from evalkit import page
-from evalkit.analysis.base import BPS, NotRunError, estimate, exhibit, frame_of, scaled
+from evalkit.analysis.base import (
+    BPS,
+    NotRunError,
+    Row,
+    arrays_by,
+    estimate,
+    exhibit,
+    frame_of,
+    remembered,
+    scaled,
+)
 from evalkit.analysis.spreads import Spreads
 from evalkit.arrays import Floats
 from evalkit.stats.costs import net_returns
@@ -26,10 +36,14 @@ class Backtest(Spreads):
 
         Returns are per holding period. A long-only return is in excess of the universe's.
         """
-        rows = []
-        for leader in self._leaders():
+        return self._portfolios(self._leaders(), cost_bps)
+
+    def _portfolios(self, leaders: list[Row], cost_bps: float | None) -> pl.DataFrame:
+        ledger = self.evidence.of_sets("ledger", [leader["model"] for leader in leaders])
+        rows, books = [], arrays_by(ledger, "model", "portfolio", "weighting")
+        for leader in leaders:
             for portfolio, weighting in product(PORTFOLIOS, WEIGHTINGS):
-                if (part := self._ledger.get((leader["model"], portfolio, weighting))) is not None:
+                if part := books.get((leader["model"], portfolio, weighting)):
                     result = self._account(part, cost_bps)
                     sharpe = sharpe_ratio(result.series, self._rebalances_per_year())
                     rows.append(
@@ -59,16 +73,14 @@ class Backtest(Spreads):
 
         The capital is split equally among the start days.
         """
-        times, books = self.dates().select("timestamp"), self.label().books
-        return pl.concat(
-            times.select(
-                pl.lit(family).alias("family"),
-                "timestamp",
-                cumulative_return=np.nancumsum(self._net(model, cost_bps)) / books,
-            )
-            for family, model in frame_of(self._leaders())["family", "model"].rows()
+        leaders = frame_of(self._leaders())
+        sums = np.nancumsum([self._net(model, cost_bps) for model in leaders["model"]], axis=1)
+        rows = leaders.select("family").join(self.dates(), how="cross", maintain_order="left_right")
+        return rows.select(
+            "family", "timestamp", cumulative_return=sums.ravel() / self.label().books
         )
 
+    @remembered
     def search_cost(self, cost_bps: float | None = None) -> pl.DataFrame:
         """The best net Sharpe ratio in each family and overall, against what luck would give.
 
@@ -76,9 +88,9 @@ class Backtest(Spreads):
         `deflated` is the probability that the true ratio is above `luck_sharpe`, the expected
         best of that many trials with no skill. The `effective` forms allow for their likeness.
         """
-        rows, overlap = [], self.label().overlap
+        rows, overlap, sets = [], self.label().overlap, self._candidates().to_dicts()
         for name, among in self._family_groups().items():
-            names = self._candidates().filter(pl.col("family").is_in(among))["model"].sort()
+            names = sorted(row["model"] for row in sets if row["family"] in among)
             returns = np.column_stack([self._net(model, cost_bps) for model in names])
             result = deflated_sharpe(returns, self._rebalances_per_year(), overlap)
             rows.append(
@@ -99,9 +111,10 @@ class Backtest(Spreads):
         return frame_of(rows)
 
     def _net(self, model: str, cost_bps: float | None) -> Floats:
-        gross, traded = (each.to_numpy() for each in self._spread_rows(model)["gross", "traded"])
-        return net_returns(gross, traded, self._cost(cost_bps))
+        rows = self._spread_rows(model)
+        return net_returns(rows["gross"], rows["traded"], self._cost(cost_bps))
 
+    @remembered
     def _rebalances_per_year(self) -> float:
         return self.periods_per_year / self.label().books if self.periods_per_year else 1
 
@@ -115,7 +128,7 @@ class Backtest(Spreads):
         self, family: str | None = None, cost_bps: float | None = None
     ) -> page.Table:
         """One leader's portfolios, by side and weighting."""
-        rows = self._only(self.portfolios(cost_bps), family or self._best_learned())
+        rows = self._portfolios([self._leader_of(family)], cost_bps)
         note = f"{self._cost_note(cost_bps)} Long-only returns are in excess of the universe's."
         return page.Table(rows, group="family", formats={"sharpe": 2}, note=note)
 

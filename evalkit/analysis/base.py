@@ -1,6 +1,7 @@
 """What every part of an analysis shares: the evidence, and how exhibits are declared."""
 
 import inspect
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, wraps
 from types import SimpleNamespace
@@ -16,11 +17,13 @@ from evalkit.errors import EvalkitError
 from evalkit.evidence.leaders import BASELINE, ranked
 from evalkit.evidence.model import Design, Evidence, LabelInfo
 from evalkit.page import Figure, NotRun, listing, not_run, vocabulary
+from evalkit.stats.folds import FoldStatistics, fold_statistics
 from evalkit.stats.interval import Interval
 
 P = ParamSpec("P")
 Shown = TypeVar("Shown")
 Row = dict[str, Any]
+Arrays = dict[str, Floats]
 
 BPS = 1e4
 MOST_DRAWN, FEW = 8, 6  # more lines or panels than the first cannot be read, so a few are drawn
@@ -54,15 +57,31 @@ def exhibit(method: Callable[P, Shown]) -> Callable[P, Shown | NotRun]:
 
 
 def remembered(method: Callable[P, Shown]) -> Callable[P, Shown]:
-    """Compute a method's result once for each analysis and positional arguments."""
+    """Compute a method's result once for each analysis and arguments."""
 
     @wraps(method)
-    def recalled(self: Any, *args: Any) -> Shown:
-        if (key := (method.__name__, *args)) not in self._remembered:
-            self._remembered[key] = method(self, *args)  # type: ignore[call-arg]
-        return self._remembered[key]
+    def recalled(self: Any, *args: Any, **named: Any) -> Shown:
+        if (key := (method.__name__, repr((args, named)))) not in self._remembered:
+            self._remembered[key] = method(self, *args, **named)
+        result = self._remembered[key]
+        # A caller may change a frame in place.
+        return result.clone() if isinstance(result, pl.DataFrame) else result  # type: ignore[return-value]
 
     return recalled  # type: ignore[return-value]
+
+
+def arrays_by(rows: pl.DataFrame, *keys: str) -> dict[tuple[Any, ...], Arrays]:
+    """The other numeric columns for each value of `keys`, in order of appearance. Null is NaN."""
+    if rows.is_empty():
+        return {}
+    columns = {c.name: c.to_numpy() for c in rows.drop(keys) if c.dtype.is_numeric()}
+    groups = rows.select(keys).with_row_index().group_by(keys, maintain_order=True).agg("index")
+    order = groups["index"].explode().to_numpy()
+    members = np.split(order, groups["index"].list.len().cum_sum().to_numpy()[:-1])
+    return {
+        key: {name: values[own] for name, values in columns.items()}
+        for key, own in zip(groups.select(keys).rows(), members, strict=True)
+    }
 
 
 def frame_of(rows: Iterable[Row], if_none: str = "No set is admitted.") -> pl.DataFrame:
@@ -155,14 +174,17 @@ class Base:
     def _ranked(self) -> pl.DataFrame:
         return ranked(self.evidence["sets"], self.evidence["ic"])
 
+    @remembered
     def _candidates(self, label: str | None = None) -> pl.DataFrame:
         return self._ranked.filter(label=self.label(label).name)
 
+    @remembered
     def _leaders(self, label: str | None = None) -> list[Row]:
         return (
             self._candidates(label).unique("family", keep="first", maintain_order=True).to_dicts()
         )
 
+    @remembered
     def _best_learned(self, label: str | None = None) -> str:
         """The leading family, which is the baselines' only if there is no other."""
         families = frame_of(self._leaders(label))["family"]
@@ -170,12 +192,18 @@ class Base:
 
     def _check(self, *names: str | None, kinds: Sequence[str] = ("family",)) -> None:
         """Refuse a name that is of none of these `kinds`: a family, or an estimator."""
+        if not (given := [name for name in names if name is not None]):
+            return
         sets, known = self.evidence["sets"], {name for kind in kinds for name in self._known[kind]}
-        choices = [name for kind in kinds for name in sets[kind].drop_nulls()]
+        choices = [name for kind in kinds for name in sets[kind].to_list() if name is not None]
         called = " or ".join(kinds) if has_families(self.evidence) else "model"
-        for name in names:
-            if name is not None:
-                check_name(called, name, choices, known)
+        for name in given:
+            check_name(called, name, choices, known)
+
+    def _leader_of(self, family: str | None) -> Row:
+        """A family's leader, or the best that is no baseline."""
+        chosen = family or self._best_learned()
+        return self._only(frame_of(self._leaders()), chosen).row(0, named=True)
 
     def _only(self, rows: pl.DataFrame, *families: str) -> pl.DataFrame:
         absent = f"No set of {listing(families, 'or')} is admitted."
@@ -220,6 +248,14 @@ class Base:
     def _ic_matrix(self, models: Iterable[str], label: str | None = None) -> Floats:
         return np.column_stack([self.ic_series(model, label) for model in models])
 
+    @remembered
+    def _fold_statistics(self, label: str) -> dict[str, FoldStatistics]:
+        """For each competing set."""
+        if not (models := self._candidates(label)["model"].to_list()):
+            return {}
+        found = fold_statistics(self._ic_matrix(models, label), self.dates(label)["fold"])
+        return dict(zip(models, found, strict=True))
+
     def _with_fold_names(self, rows: pl.DataFrame, label: str | None = None) -> pl.DataFrame:
         """Name each fold by the year, month or day of its start, whichever tells them apart."""
         starts = self.dates(label).unique("fold", keep="first")
@@ -244,6 +280,21 @@ class Base:
     def _parts(self, table: str, *keys: str) -> dict[tuple[object, ...], pl.DataFrame]:
         return self.evidence[table].partition_by(*keys, as_dict=True)
 
-    def _matrix(self, rows: pl.DataFrame, by: str, value: str) -> Floats:
-        """A column for each value of `by`, from a table in which each has the same timestamps."""
-        return np.column_stack([part[value] for part in rows.partition_by(by, maintain_order=True)])
+    def _rows(self, table: str, **equal: object) -> list[Row]:
+        """`_of` as plain rows, for a small table that is asked once for each set."""
+        return self._rows_by(table, *equal).get(tuple(equal.values()), [])
+
+    @remembered
+    def _rows_by(self, table: str, *keys: str) -> dict[tuple[object, ...], list[Row]]:
+        groups: dict[tuple[object, ...], list[Row]] = {}
+        for row in self.evidence[table].to_dicts():
+            groups.setdefault(tuple(row[key] for key in keys), []).append(row)
+        return groups
+
+    @remembered
+    def _series(self, table: str, *keys: str) -> dict[str, dict[tuple[Any, ...], Arrays]]:
+        """A per-date table's numbers, by model and then by `keys`."""
+        models: dict[str, dict[tuple[Any, ...], Arrays]] = defaultdict(dict)
+        for (model, *rest), arrays in arrays_by(self.evidence[table], "model", *keys).items():
+            models[model][tuple(rest)] = arrays
+        return models

@@ -2,18 +2,29 @@
 
 from functools import partial
 
+import numpy as np
 import polars as pl
 
 from evalkit import page
-from evalkit.analysis.base import Base, estimate, exhibit, frame_of, required, scaled, without_empty
+from evalkit.analysis.base import (
+    Base,
+    estimate,
+    exhibit,
+    frame_of,
+    remembered,
+    required,
+    scaled,
+    without_empty,
+)
 from evalkit.analysis.names import check_name
-from evalkit.stats.interval import mean_interval
+from evalkit.stats.interval import mean_intervals, mean_of
 
 
 class Calibration(Base):
     question = "Do the forecasts' intervals hold?"
     place = 75
 
+    @remembered
     def calibration(self) -> pl.DataFrame:
         """How often each leader's conformal intervals hold the outcome, and how wide they are.
 
@@ -24,25 +35,25 @@ class Calibration(Base):
         dates, rows = self.dates(), []
         within = pl.col("dispersion").fill_null(0).pow(2).mean()
         deviation = dates.select((within + pl.col("universe").var(ddof=0)).sqrt()).item()
+        total = int(dates["n"].sum())
         for leader in self._leaders():
-            table = self._of("conformal", model=leader["model"])
-            if table.is_empty():
+            if not (tracks := self._series("conformal", "method", "level")[leader["model"]]):
                 rows.append({"family": leader["family"], "note": "not applicable"})
-            for (method, level), part in table.partition_by(
-                "method", "level", as_dict=True
-            ).items():
-                covered = (part["covered"] / part["calibrated"]).fill_nan(None)
-                finite = part["half_width"].filter(part["half_width"].is_finite())
-                rows.append(
-                    {"family": leader["family"], "method": method, "level": level / 100}
-                    | estimate("coverage", mean_interval(covered, self.label().overlap))
-                    | {"width": scaled(finite.mean(), 2 / deviation)}  # type: ignore[arg-type]
-                    | {
-                        "share_uncalibrated": 1
-                        - int(part["calibrated"].sum()) / int(dates["n"].sum())
-                    }
-                    | {"note": None}
-                )
+                continue
+            covered, calibrated, widths = (
+                np.column_stack([each[name] for each in tracks.values()])
+                for name in ("covered", "calibrated", "half_width")
+            )
+            shares = covered / np.where(calibrated > 0, calibrated, np.nan)
+            intervals = mean_intervals(shares, self.label().overlap)
+            widths = np.where(np.isfinite(widths), widths, np.nan)
+            rows += [
+                {"family": leader["family"], "method": method, "level": level / 100}
+                | estimate("coverage", intervals[k])
+                | {"width": scaled(mean_of(widths[:, k]), 2 / deviation)}
+                | {"share_uncalibrated": 1 - int(calibrated[:, k].sum()) / total, "note": None}
+                for k, (method, level) in enumerate(tracks)
+            ]
         return frame_of(rows).select(pl.exclude("note"), "note")
 
     @exhibit

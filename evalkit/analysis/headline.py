@@ -23,10 +23,8 @@ from evalkit.analysis.neutral import Neutral
 from evalkit.analysis.spreads import Spreads
 from evalkit.analysis.terms import has_families
 from evalkit.evidence.search import Search, search_on
-from evalkit.stats.costs import Account
-from evalkit.stats.folds import fold_statistics
-from evalkit.stats.interval import mean_interval
-from evalkit.stats.search import adjust_for_search, placebo_p_value
+from evalkit.stats.interval import Interval
+from evalkit.stats.search import Adjusted, adjust_for_search, placebo_p_value
 from evalkit.stats.verdict import DECISIONS, Measures, Verdict, verdict
 
 SCORES = {
@@ -51,14 +49,17 @@ class Headline(Spreads, Neutral, Audit):
     question = "Is the signal real?"
     place = 10
 
+    @remembered
     def scores(self, label: str | None = None) -> pl.DataFrame:
         """Every competing set on a label, best first, with its plain and adjusted inference.
 
         `p_adjusted` and `adjusted_low` allow for every set ever scored on these outcomes.
         `detectable_ic` is the true IC that the plain test would find four times in five.
         """
-        return self._scores(self.label(label).name)
+        rows = [row for row, _ in self._scores(self.label(label).name).values()]
+        return pl.DataFrame(rows, schema=SCORES)
 
+    @remembered
     def summary(self, label: str | None = None) -> pl.DataFrame:
         """A row per family leader, best first, with its verdict and the reason for it.
 
@@ -135,22 +136,18 @@ class Headline(Spreads, Neutral, Audit):
         return search_on(self.evidence, self.label(label), competing)
 
     @remembered
-    def _scores(self, label: str) -> pl.DataFrame:
+    def _scores(self, label: str) -> dict[str, tuple[Row, Interval]]:
+        """Each competing set's row of `scores()`, and its plain interval."""
         sets = self._candidates(label)
         if sets.is_empty():
-            return pl.DataFrame(schema=SCORES)
+            return {}
         search = self._search(label)
         tried = np.hstack([self._ic_matrix(sets["model"], label), search.others])
         results = adjust_for_search(tried, self.label(label).overlap, unseen=search.unseen)
-        rows = [
-            row
-            | estimate("ic", result.plain)
-            | {"p_value": result.plain.p_value, "p_adjusted": result.p_value}
-            | {"adjusted_low": result.low, "n_dates": result.plain.n}
-            | {"detectable_ic": result.plain.smallest_detectable()}
+        return {
+            row["model"]: (row | _inference(result), result.plain)
             for row, result in zip(sets.to_dicts(), results, strict=False)
-        ]
-        return pl.DataFrame(rows, schema=SCORES)
+        }
 
     def _with_verdicts(self, scores: pl.DataFrame, label: str | None) -> pl.DataFrame:
         name = self.label(label).name
@@ -159,13 +156,13 @@ class Headline(Spreads, Neutral, Audit):
 
     @remembered
     def _judgement(self, model: str, label: str) -> tuple[Row, Verdict]:
-        info, series, search = self.label(label), self.ic_series(model, label), self._search(label)
+        (scores, interval), search = self._scores(label)[model], self._search(label)
         neutral, findings = self._neutral(model, label), self._findings(model, label)
         net, why_not = self._net_spread(model, label)
         measures = Measures(
-            ic=mean_interval(series, info.overlap),
-            p_adjusted=pick(self._scores(label), model=model).p_adjusted,
-            folds=fold_statistics(series, self.dates(label)["fold"], info.overlap),
+            ic=interval,
+            p_adjusted=scores["p_adjusted"],
+            folds=self._fold_statistics(label)[model],
             net_spread=None if why_not else net,
             why_no_spread=why_not or "no date has a spread",
             neutral_ic=neutral.get("ic"),
@@ -174,16 +171,16 @@ class Headline(Spreads, Neutral, Audit):
                 row["statistic"]: placebo_p_value(
                     row["z"], search.largest[row["statistic"]], search.undealt
                 )
-                for row in self._of("placebo", label=label, model=model).to_dicts()
+                for row in self._rows("placebo", label=label, model=model)
             },
             searched=self._searched_remainders(model, label, search.count),
             neutral_net_spread=None if why_not else self._neutral_net_spread(model),
             left_by={
                 row["control"]: row["ic"]
-                for row in self._left_by(model, label).to_dicts()
+                for row in self._left_by(model, label)
                 if row["ic"] is not None
             },
-            doubts=findings.filter("undermines")["finding"].to_list(),
+            doubts=[each["finding"] for each in findings if each["undermines"]],
         )
         result = verdict(measures)
         row = {"n_searched": search.count, "share_positive": measures.folds.share_positive}
@@ -192,7 +189,8 @@ class Headline(Spreads, Neutral, Audit):
             row |= estimate("neutral_ic", neutral["ic"], prefix="neutral_")
             row["neutral_return_bps"] = scaled(neutral["gross"].mean, BPS)
         words = {"verdict": result.decision, "reason": result.reason}
-        return {**row, **words, "audit": " ".join(findings["finding"]) or None}, result
+        audit = " ".join(each["finding"] for each in findings) or None
+        return {**row, **words, "audit": audit}, result
 
     def _net_spread(self, model: str, label: str) -> tuple[float | None, str | None]:
         """The spread after the low cost, and why it cannot be judged, if it cannot."""
@@ -200,17 +198,13 @@ class Headline(Spreads, Neutral, Audit):
             return None, "only the primary label is traded"
         if (costs := self.design.costs) is None:
             return None, "no cost was given"
-        net = self._spread_account(model).net.mean
+        net = self._spread_account(model, None).net.mean
         return net, "the prices are modelled" if costs.modelled_prices else None
 
-    @remembered
-    def _spread_account(self, model: str) -> Account:
-        return self._account(self._spread_rows(model), None)
-
     def _neutral_net_spread(self, model: str) -> float | None:
-        rows = self._of("neutral_tests", label=self.label().name, model=model)
-        cost = self._spread_account(model).cost
-        spread = rows["spread"][0] if rows.height else None
+        rows = self._rows("neutral_tests", label=self.label().name, model=model)
+        cost = self._spread_account(model, None).cost
+        spread = rows[0]["spread"] if rows else None
         return None if spread is None or cost is None else spread - cost
 
     @exhibit
@@ -272,6 +266,15 @@ class Headline(Spreads, Neutral, Audit):
 
     def _name_columns(self) -> list[str]:
         return ["family", "model"] if has_families(self.evidence) else ["model"]
+
+
+def _inference(result: Adjusted) -> Row:
+    return (
+        estimate("ic", result.plain)
+        | {"p_value": result.plain.p_value, "p_adjusted": result.p_value}
+        | {"adjusted_low": result.low, "n_dates": result.plain.n}
+        | {"detectable_ic": result.plain.smallest_detectable()}
+    )
 
 
 def _forest(rows: pl.DataFrame, label: str, group: str | None = None) -> page.Figure:

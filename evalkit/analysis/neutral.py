@@ -1,10 +1,21 @@
 """What is left with the market hedged and the controls held fixed."""
 
+import numpy as np
 import polars as pl
 
 from evalkit import page
-from evalkit.analysis.base import BPS, Base, Row, estimate, exhibit, frame_of, remembered, required
-from evalkit.stats.interval import Interval, mean_interval
+from evalkit.analysis.base import (
+    BPS,
+    Base,
+    Row,
+    arrays_by,
+    estimate,
+    exhibit,
+    frame_of,
+    remembered,
+    required,
+)
+from evalkit.stats.interval import Interval, mean_interval, mean_intervals
 
 MARKET, TOGETHER = "the market", "all together"
 NOT_ASSESSED = "The evidence holds no neutral IC. `evalkit run` adds it."
@@ -30,9 +41,9 @@ class Neutral(Base):
             raw = {"control": "nothing"} | estimate(
                 "ic", mean_interval(self.ic_series(model, label), overlap)
             )
-            alone = self._left_by(model, label).select("control", "ic", "ci_low", "ci_high")
+            alone = [{name: row[name] for name in raw} for row in self._left_by(model, label)]
             joint = {"control": TOGETHER} | estimate("ic", self._neutral(model, label)["ic"])
-            parts = [raw, *alone.to_dicts(), *([joint] if self.design.controls else [])]
+            parts = [raw, *alone, *([joint] if self.design.controls else [])]
             rows += [{"family": leader["family"]} | part for part in parts]
         return frame_of(rows)
 
@@ -49,34 +60,40 @@ class Neutral(Base):
             | estimate("return_bps", left["gross"], BPS, prefix="return_")
         )
 
-    @remembered
     def _neutral(self, model: str, label: str | None) -> dict[str, Interval]:
         """The intervals of a set's neutral `ic` and `gross` return; neither if not assessed."""
-        info = self.label(label)
-        rows = self._of("neutral", label=info.name, model=model)
-        return {
-            name: mean_interval(rows[name], info.overlap) for name in ("ic", "gross") if rows.height
-        }
+        return self._neutral_intervals(self.label(label).name).get(model, {})
+
+    @remembered
+    def _neutral_intervals(self, label: str) -> dict[str, dict[str, Interval]]:
+        if not (sets := arrays_by(self._of("neutral", label=label), "model")):
+            return {}
+        ic, gross = (
+            mean_intervals(
+                np.array([each[name] for each in sets.values()]).T, self.label(label).overlap
+            )
+            for name in ("ic", "gross")
+        )
+        return {model: {"ic": ic[k], "gross": gross[k]} for k, (model,) in enumerate(sets)}
 
     def _searched_remainders(self, model: str, label: str, searched: int) -> dict[str, float]:
         """The adjusted p-values of the neutral IC and return.
 
         A set that was searched, but is not scored on this label, is charged as by Bonferroni.
         """
-        rows = self._of("neutral_tests", label=label, model=model)
-        if rows.is_empty():
+        if not (rows := self._rows("neutral_tests", label=label, model=model)):
             return {}
-        others = max(0, searched - self._of("placebo", label=label, statistic="ic").height)
+        others = max(0, searched - len(self._rows("placebo", label=label, statistic="ic")))
         plain, names = self._neutral(model, label), {"ic": "neutral_ic", "gross": "neutral_return"}
         return {
             name: min(1.0, adjusted + others * (plain[column].p_value or 0))
             for column, name in names.items()
-            if (adjusted := rows[f"{column}_p_adjusted"][0]) is not None
+            if (adjusted := rows[0][f"{column}_p_adjusted"]) is not None
         }
 
-    def _left_by(self, model: str, label: str | None) -> pl.DataFrame:
-        rows = self._of("controls", label=self.label(label).name, model=model)
-        return rows.with_columns(pl.col("control").fill_null(MARKET)) if rows.height else rows
+    def _left_by(self, model: str, label: str | None) -> list[Row]:
+        rows = self._rows("controls", label=self.label(label).name, model=model)
+        return [row | {"control": MARKET} if row["control"] is None else row for row in rows]
 
     def _held_fixed(self) -> str:
         held = page.listing(self.design.controls)

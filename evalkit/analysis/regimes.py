@@ -3,7 +3,7 @@
 import polars as pl
 
 from evalkit import page
-from evalkit.analysis.base import Base, estimate, exhibit, frame_of
+from evalkit.analysis.base import Base, estimate, exhibit, frame_of, remembered
 from evalkit.arrays import Floats
 from evalkit.stats.regimes import regime_difference, same_period_regime, trailing_regime
 
@@ -12,6 +12,7 @@ class Regimes(Base):
     question = "Is it steady over time?"
     place = 32
 
+    @remembered
     def regimes(self, *, descriptive: bool = False) -> pl.DataFrame:
         """Each leader's IC when the outcomes' dispersion is `high` and `low`, and the `difference`.
 

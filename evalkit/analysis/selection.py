@@ -30,11 +30,13 @@ class Selection(Base):
     def searched(self, among: Sequence[str], label: str | None = None) -> list[str]:
         """The competing sets of these families or estimators, by name."""
         self._check(*among, kinds=("family", "estimator"))
-        wanted = pl.col("family").is_in(among) | pl.col("estimator").is_in(among)
-        sets = self._candidates(label).filter(wanted)
-        return sorted(
-            required(sets, f"No set of {page.listing(among, 'or')} is admitted.")["model"]
+        sets = self._candidates(label)
+        named = zip(
+            *(sets[name].to_list() for name in ("model", "family", "estimator")), strict=True
         )
+        if not (models := sorted(model for model, *kinds in named if {*kinds} & {*among})):
+            raise NotRunError(f"No set of {page.listing(among, 'or')} is admitted.")
+        return models
 
     def difference(self, first: str, second: str, label: str | None = None) -> Interval:
         """The paired difference in IC between two sets, named as in `sets()`."""

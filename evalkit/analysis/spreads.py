@@ -1,15 +1,30 @@
 """Buckets of the score, the spread between the extremes, and what costs leave of it."""
 
 from functools import cached_property, partial
+from itertools import product
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from evalkit import page
-from evalkit.analysis.base import BPS, Base, Row, estimate, exhibit, frame_of, required, scaled
+from evalkit.analysis.base import (
+    BPS,
+    Arrays,
+    Base,
+    Row,
+    arrays_by,
+    estimate,
+    exhibit,
+    frame_of,
+    remembered,
+    required,
+    scaled,
+)
 from evalkit.arrays import Floats
-from evalkit.stats.costs import Account, account, start_day_range
-from evalkit.stats.interval import Interval, mean_interval
+from evalkit.stats.checks import as_series
+from evalkit.stats.costs import Account, account, net_returns, start_day_range
+from evalkit.stats.interval import Interval, mean_interval, mean_intervals, mean_of
 from evalkit.stats.monotonicity import monotonicity_test
 
 
@@ -23,33 +38,34 @@ class Spreads(Base):
         Bucket 1 holds the lowest scores. The interval is that of the excess.
         """
         universe, overlap = self.dates()["universe"].to_numpy(), self.label().overlap
-        return frame_of(
-            {"family": leader["family"], "bucket": bucket}
-            | {"outcome_bps": scaled(mean_interval(outcome, overlap).mean, BPS)}
-            | estimate("excess_bps", mean_interval(outcome - universe, overlap), BPS)
-            for leader in self._leaders()
-            for bucket, outcome in enumerate(self._buckets(leader["model"]).T, start=1)
-        )
+        rows = []
+        for leader in self._leaders():
+            buckets = self._buckets(leader["model"])
+            excess = mean_intervals(buckets - universe[:, None], overlap)
+            rows += [
+                {"family": leader["family"], "bucket": index + 1}
+                | {"outcome_bps": scaled(mean_of(outcome), BPS)}
+                | estimate("excess_bps", excess[index], BPS)
+                for index, outcome in enumerate(buckets.T)
+            ]
+        return frame_of(rows)
 
+    @remembered
     def spreads(self) -> pl.DataFrame:
         """Each leader's legs and top-minus-bottom spread per holding period, before costs.
 
         The spread averages over every start day, and `worst_start_bps` and `best_start_bps`
         give its range over them. `monotonic_p` tests for a rise across all buckets.
         """
-        rows, overlap = [], self.label().overlap
+        rows, overlap, universe = [], self.label().overlap, self.dates()["universe"].to_numpy()
         for leader in self._leaders():
             buckets = self._buckets(leader["model"])
             spread = buckets[:, -1] - buckets[:, 0]
-            legs = {
-                "long": buckets[:, -1],
-                "short": buckets[:, 0],
-                "universe": self.dates()["universe"].to_numpy(),
-            }
+            legs = {"long": buckets[:, -1], "short": buckets[:, 0], "universe": universe}
             worst, best = start_day_range(spread, overlap) or (None, None)
             rows.append(
                 {"family": leader["family"]}
-                | {f"{k}_bps": scaled(mean_interval(v, overlap).mean, BPS) for k, v in legs.items()}
+                | {f"{k}_bps": scaled(mean_of(v), BPS) for k, v in legs.items()}
                 | estimate("spread_bps", mean_interval(spread, overlap), BPS)
                 | {"worst_start_bps": scaled(worst, BPS), "best_start_bps": scaled(best, BPS)}
                 | {"monotonic_p": monotonicity_test(buckets, overlap).p_value}
@@ -64,12 +80,11 @@ class Spreads(Base):
         """
         cost_bps, rows = self._cost(cost_bps), []
         for leader in self._leaders():
-            result = self._account(self._spread_rows(leader["model"]), cost_bps)
-            means = self._of("turnover", model=leader["model"]).select(
-                pl.mean("rank_autocorrelation"), turnover=pl.mean_horizontal("long", "short").mean()
-            )
+            result = self._spread_account(leader["model"], cost_bps)
+            means = self._turnover[leader["model"]]
             rows.append(
-                {"family": leader["family"], **means.row(0, named=True)}
+                {"family": leader["family"]}
+                | {name: means[name] for name in ("rank_autocorrelation", "turnover")}
                 | {"cost_bps": scaled(result.cost, BPS)}
                 | estimate(
                     "net_spread_bps", Interval(None, 0) if cost_bps is None else result.net, BPS
@@ -87,8 +102,7 @@ class Spreads(Base):
         rows, universe = [], self.dates()["universe"].to_numpy()
         for leader in self._leaders():
             buckets, ledger = self._buckets(leader["model"]), self._spread_rows(leader["model"])
-            turnover = self._of("turnover", model=leader["model"])
-            long, short = turnover.select(pl.mean("long", "short").fill_null(0)).row(0)
+            long, short = (self._turnover[leader["model"]][leg] or 0 for leg in ("long", "short"))
             share = long / (long + short) if long + short else 0.5
             legs = {
                 "long": (buckets[:, -1] - universe, share),
@@ -96,18 +110,21 @@ class Spreads(Base):
                 "both": (buckets[:, -1] - buckets[:, 0], 1),
             }
             for leg, (gross, part) in legs.items():
-                own = pl.DataFrame({"gross": gross, "traded": ledger["traded"] * part})
+                own = {"gross": gross, "traded": ledger["traded"] * part}
                 rows.append(
                     {"family": leader["family"], "leg": leg} | self._at_both_costs(own, "bps", BPS)
                 )
         return frame_of(rows)
 
-    def _at_both_costs(self, rows: pl.DataFrame, unit: str, factor: float) -> Row:
+    def _at_both_costs(self, rows: Arrays, unit: str, factor: float) -> Row:
         """A portfolio's gross return with its interval, and its mean net of each declared cost."""
-        row = estimate(f"gross_{unit}", self._account(rows, None).gross, factor)
+        gross, traded = as_series(rows["gross"]), as_series(rows["traded"])
+        row = estimate(f"gross_{unit}", mean_interval(gross, self.label().overlap), factor)
         if costs := self.design.costs:
             for name, cost in {"low": costs.low_bps, "high": costs.high_bps}.items():
-                row[f"net_{name}_{unit}"] = scaled(self._account(rows, cost).net.mean, factor)
+                row[f"net_{name}_{unit}"] = scaled(
+                    mean_of(net_returns(gross, traded, cost)), factor
+                )
         return row
 
     def _both_costs_table(self, rows: pl.DataFrame, unit: str, **options: Any) -> page.Table:
@@ -126,22 +143,23 @@ class Spreads(Base):
 
         `edge_bps` is the mean signed excess outcome of one position, which pays for two legs.
         """
-        rows = []
-        for leader in self._leaders():
-            table = self._of("extremes", model=leader["model"])
-            for (percentile,), part in table.partition_by("percentile", as_dict=True).items():
-                gross, count = (
-                    part[name].fill_null(0).to_numpy() for name in ("gross", "positions")
+        return self._extremes(self._leaders())
+
+    def _extremes(self, leaders: list[Row]) -> pl.DataFrame:
+        table = self.evidence.of_sets("extremes", [leader["model"] for leader in leaders])
+        rows, parts = [], arrays_by(table, "model", "percentile")
+        for leader, percentile in product(leaders, sorted({key[1] for key in parts})):
+            part = parts[leader["model"], percentile]
+            gross, count = (np.nan_to_num(part[name]) for name in ("gross", "positions"))
+            if count.sum():
+                # The delta method turns a ratio of sums into the mean of a per-date series.
+                edge = gross.sum() / count.sum()
+                series = edge + (gross - edge * count) / count.mean()
+                rows.append(
+                    {"family": leader["family"], "percentile": percentile}
+                    | {"n_positions": int(count.sum())}
+                    | estimate("edge_bps", mean_interval(series, self.label().overlap), BPS)
                 )
-                if count.sum():
-                    # The delta method turns a ratio of sums into the mean of a per-date series.
-                    edge = gross.sum() / count.sum()
-                    series = edge + (gross - edge * count) / count.mean()
-                    rows.append(
-                        {"family": leader["family"], "percentile": percentile}
-                        | {"n_positions": int(count.sum())}
-                        | estimate("edge_bps", mean_interval(series, self.label().overlap), BPS)
-                    )
         return frame_of(rows, "No score has enough of a past to be called extreme.")
 
     def _cost(self, cost_bps: float | None) -> float | None:
@@ -149,22 +167,36 @@ class Spreads(Base):
         return costs.low_bps if cost_bps is None and costs else cost_bps
 
     def _buckets(self, model: str) -> Floats:
-        return self._matrix(self._of("buckets", model=model), "bucket", "outcome")
+        buckets = self._series("buckets", "bucket")[model]
+        return np.column_stack([each["outcome"] for each in buckets.values()])
 
     @cached_property
-    def _ledger(self) -> dict[tuple[str, ...], pl.DataFrame]:
-        """The ledger's rows by model, portfolio and weighting."""
-        return _by_portfolio(self.evidence["ledger"])
+    def _turnover(self) -> dict[str, Row]:
+        """Each model's means."""
+        means = (
+            self.evidence["turnover"]
+            .group_by("model")
+            .agg(
+                pl.mean("long", "short", "rank_autocorrelation"),
+                turnover=pl.mean_horizontal("long", "short").mean(),
+            )
+        )
+        return {row["model"]: row for row in means.to_dicts()}
 
     @cached_property
-    def _ledger_at_hand(self) -> dict[tuple[str, ...], pl.DataFrame]:
+    def _ledger_at_hand(self) -> dict[tuple[str, ...], Arrays]:
         """It has every set's spread, so a verdict need not wait for the other portfolios."""
-        return _by_portfolio(self.evidence.tables.get("ledger", pl.DataFrame()))
+        rows = required(self.evidence.tables.get("ledger", pl.DataFrame()), "No set is admitted.")
+        return arrays_by(rows.filter(portfolio="long_short", weighting="equal"), "model")
 
-    def _spread_rows(self, model: str) -> pl.DataFrame:
-        return self._ledger_at_hand[model, "long_short", "equal"]
+    def _spread_rows(self, model: str) -> Arrays:
+        return self._ledger_at_hand[(model,)]
 
-    def _account(self, rows: pl.DataFrame, cost_bps: float | None) -> Account:
+    @remembered
+    def _spread_account(self, model: str, cost_bps: float | None) -> Account:
+        return self._account(self._spread_rows(model), cost_bps)
+
+    def _account(self, rows: Arrays | pl.DataFrame, cost_bps: float | None) -> Account:
         return account(rows["gross"], rows["traded"], self.label().overlap, self._cost(cost_bps))
 
     def _cost_band(self) -> Row:
@@ -217,7 +249,7 @@ class Spreads(Base):
     def plot_extremes(self, family: str | None = None) -> page.Figure:
         """The edge of one position when only scores beyond a percentile are traded."""
         return page.bars(
-            self._only(self.extremes(), family or self._best_learned()),
+            self._extremes([self._leader_of(family)]),
             label="percentile",
             value="edge_bps",
             low="ci_low",
@@ -227,8 +259,3 @@ class Spreads(Base):
             label_title="Percentile that the score's size must pass",
             value_title="Edge per position (bps)",
         )
-
-
-def _by_portfolio(ledger: pl.DataFrame) -> dict[tuple[str, ...], pl.DataFrame]:
-    rows = required(ledger, "No set is admitted.")
-    return rows.partition_by("model", "portfolio", "weighting", as_dict=True)

@@ -1,34 +1,40 @@
 """Whether an IC holds across folds, groups and horizons."""
 
+import numpy as np
 import polars as pl
 
 from evalkit import page
-from evalkit.analysis.base import Base, Row, estimate, exhibit, frame_of, required
-from evalkit.stats.folds import FoldStatistics, fold_statistics
+from evalkit.analysis.base import Base, estimate, exhibit, frame_of, remembered, required
+from evalkit.stats.folds import fold_intervals
 
 
 class Stability(Base):
     question = "Is it steady over time?"
     place = 30
 
+    @remembered
     def fold_ic(self, label: str | None = None) -> pl.DataFrame:
         """Each leader's IC in each fold; `uncertain` where its interval does not exclude zero.
 
         `period` is the year, month or day on which the fold starts.
         """
+        leaders, dates = frame_of(self._leaders(label)), self.dates(label)
+        matrix = self._ic_matrix(leaders["model"], label)
+        by_fold = fold_intervals(matrix, dates["fold"], self.label(label).overlap)
         rows = frame_of(
-            {"family": leader["family"], "fold": fold}
-            | estimate("ic", interval)
-            | {"uncertain": not interval.excludes_zero, "model": leader["model"]}
-            for leader in self._leaders(label)
-            for fold, interval in self._folds(leader, label).intervals.items()
+            {"family": family, "fold": fold}
+            | estimate("ic", intervals[index])
+            | {"uncertain": not intervals[index].excludes_zero, "model": model}
+            for index, (family, model) in enumerate(leaders["family", "model"].rows())
+            for fold, intervals in by_fold.items()
         )
         return rows.with_columns(period=self._with_fold_names(rows, label)["fold"])
 
     def stability(self, label: str | None = None) -> pl.DataFrame:
         """The mean, median, worst, share positive, best and deviation of each leader's fold ICs."""
+        by_model = self._fold_statistics(self.label(label).name)
         return frame_of(
-            {"family": leader["family"], "n_folds": (folds := self._folds(leader, label)).count}
+            {"family": leader["family"], "n_folds": (folds := by_model[leader["model"]]).count}
             | {"mean_ic": folds.mean, "median_ic": folds.median, "worst_ic": folds.worst}
             | {"share_positive": folds.share_positive}
             | {"best_ic": folds.best, "deviation_ic": folds.deviation}
@@ -37,14 +43,12 @@ class Stability(Base):
 
     def cumulative_ic(self, label: str | None = None) -> pl.DataFrame:
         """The running sum of each leader's IC. A steady signal draws a straight line."""
-        times = self.dates(label).select("timestamp")
-        return pl.concat(
-            times.with_columns(
-                family=pl.lit(family),
-                cumulative_ic=pl.Series(self.ic_series(model, label)).fill_nan(0).cum_sum(),
-            )
-            for family, model in frame_of(self._leaders(label))["family", "model"].rows()
+        leaders = frame_of(self._leaders(label))
+        sums = np.nan_to_num(self._ic_matrix(leaders["model"], label)).cumsum(axis=0)
+        rows = leaders.select("family").join(
+            self.dates(label), how="cross", maintain_order="left_right"
         )
+        return rows.select("timestamp", "family", cumulative_ic=sums.T.ravel())
 
     def horizons(self) -> pl.DataFrame:
         """Each model's IC against outcomes of several horizons."""
@@ -64,10 +68,6 @@ class Stability(Base):
         """The leaders' rows, best first, under their families."""
         leaders = frame_of(self._leaders()).select("family", "model")
         return leaders.join(rows, "model", maintain_order="left_right").drop("model")
-
-    def _folds(self, leader: Row, label: str | None) -> FoldStatistics:
-        series = self.ic_series(leader["model"], label)
-        return fold_statistics(series, self.dates(label)["fold"], self.label(label).overlap)
 
     @exhibit
     def table_stability(self, label: str | None = None) -> page.Table:

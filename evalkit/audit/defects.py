@@ -8,6 +8,8 @@ from numba import njit
 from evalkit.arrays import Floats, Ints, Mask
 from evalkit.audit import probe
 from evalkit.audit.finding import EXAMPLES
+from evalkit.scoring.cores import in_blocks
+from evalkit.scoring.moments import medians
 from evalkit.scoring.sample import Sample
 from evalkit.scoring.sections import CrossSections
 
@@ -38,7 +40,7 @@ class Moves:
 
     def __init__(self, offsets: Ints, values: Floats, span: int = 1) -> None:
         self.offsets, self.values = offsets, values
-        self.medians, spreads = _medians(offsets, values)
+        self.medians, spreads = medians(offsets, values)
         rows = probe.some_rows(len(values))
         sizes = abs(self.excess(rows))
         sizes = sizes[np.isfinite(sizes) & ~is_code(values[rows])]
@@ -52,7 +54,17 @@ class Moves:
 
     def beyond(self, tails: float) -> Ints:
         bounds = tails * self.tails if self.tail else np.full(len(self.tails), np.inf)
-        return _beyond(self.offsets, self.values, self.medians, bounds)
+
+        def work(first: int, stop: int) -> Ints:
+            offsets = self.offsets[first : stop + 1]
+            centre, bound = (
+                np.repeat(a[first:stop], np.diff(offsets)) for a in (self.medians, bounds)
+            )
+            return offsets[0] + np.flatnonzero(
+                abs(self.values[offsets[0] : offsets[-1]] - centre) > bound
+            )
+
+        return np.concatenate([np.empty(0, np.int64), *in_blocks(self.offsets, work)])
 
 
 def is_code(values: Floats) -> Mask:
@@ -163,25 +175,3 @@ def _log_steps(entities: Ints, prices: Floats, names: int) -> Floats:
             steps[row] = np.log(prices[row] / last[entities[row]])
             last[entities[row]] = prices[row]
     return steps
-
-
-@njit(cache=True, nogil=True)
-def _medians(offsets: Ints, values: Floats) -> tuple[Floats, Floats]:
-    """Each date's median, and the median distance from it."""
-    medians, spreads = np.full(len(offsets) - 1, np.nan), np.full(len(offsets) - 1, np.nan)
-    for t in range(len(medians)):
-        own = values[offsets[t] : offsets[t + 1]]
-        own = own[np.isfinite(own)]
-        if len(own):
-            medians[t] = np.median(own)
-            spreads[t] = np.median(np.abs(own - medians[t]))
-    return medians, spreads
-
-
-@njit(cache=True, nogil=True)
-def _beyond(offsets: Ints, values: Floats, medians: Floats, bounds: Floats) -> Ints:
-    far = np.zeros(len(values), np.bool_)
-    for t in range(len(medians)):
-        for row in range(offsets[t], offsets[t + 1]):
-            far[row] = abs(values[row] - medians[t]) > bounds[t]
-    return np.flatnonzero(far)

@@ -10,7 +10,7 @@ from evalkit.audit import defects
 from evalkit.audit.defects import Defects, Moves
 from evalkit.audit.finding import Finding, some
 from evalkit.scoring.ledger import Ledger
-from evalkit.scoring.moments import moments
+from evalkit.scoring.moments import dots
 from evalkit.scoring.sample import Sample
 from evalkit.scoring.weights import equal_weights, rank_weights
 from evalkit.stats.interval import mean_interval
@@ -71,18 +71,20 @@ def check(sample: Sample) -> Iterator[Finding]:
 
 def _decided(sample: Sample, moves: Moves, faults: dict[str, Defects]) -> Iterator[Finding]:
     outliers = moves.beyond(defects.OUTLIER)
-    for found in faults.values():
-        outliers = np.setdiff1d(outliers, found.rows)
+    for known in faults.values():
+        outliers = np.setdiff1d(outliers, known.rows)
     if not (len(outliers) or any(len(found.rows) for found in faults.values())):
         return
     ledger = Ledger(sample)
-    for model in sample.judged if sample.scores else ():
-        # A few rows hardly move a rank IC, so a set without one is dropped whatever they hold.
-        if mean_interval(sample.ic[model], sample.label.overlap).above_zero:
-            book = _Book(ledger, moves, model)
-            for kind, found in faults.items():
-                yield from _fault(book, kind, found.rows)
-            yield from _few_rows(book, outliers)
+
+    def findings(model: str) -> list[Finding]:
+        book = _Book(ledger, moves, model)
+        found = [each for kind, known in faults.items() for each in _fault(book, kind, known.rows)]
+        return [*found, *_few_rows(book, outliers)]
+
+    # A few rows hardly move a rank IC, so a set without one is dropped whatever they hold.
+    for found in sample.each(findings, sample.above_zero if sample.scores else ()):
+        yield from found
 
 
 class _Book:
@@ -103,10 +105,8 @@ class _Book:
         """The return of all names weighted by rank, which the return gate tests."""
         sections = self.sample.sections
         weights = rank_weights(sections.offsets, self.ranks)
-        lost = self._by_date(weights, rows)
-        weights *= sections.actual
-        gross = moments(sections.offsets, weights)[0] * sections.sizes
-        return self._change(gross, gross - lost)
+        gross = np.where(sections.sizes, dots(sections.offsets, weights, sections.actual), np.nan)
+        return self._change(gross, gross - self._by_date(weights, rows))
 
     def largest(self, rows: Ints) -> tuple[Ints, str]:
         """The rows of the handful of events that move the spread most, and those in words."""

@@ -37,7 +37,7 @@ def check(sample: Sample) -> Iterator[Finding]:
             yield Finding("leak", f"{text} {REMEDY}", "suspect", model)
         elif found := _in_a_stretch(sample, model, limit):
             yield found
-        elif mean_interval(sample.ic[model], label.overlap).excludes_zero:
+        elif sample.intervals[model].excludes_zero:
             skilled.append(model)
     if skilled and sample.origin.prices and label.horizon > 1:
         yield from _in_one_bar(sample, skilled)

@@ -12,7 +12,7 @@ from evalkit.arrays import Floats
 from evalkit.audit.defects import is_code
 from evalkit.audit.finding import Finding
 from evalkit.audit.influence import BPS
-from evalkit.scoring.moments import moments
+from evalkit.scoring.moments import dots
 from evalkit.scoring.sample import Sample
 from evalkit.scoring.weights import rank_weights
 from evalkit.stats.alpha import alpha_series
@@ -27,22 +27,21 @@ def check(sample: Sample) -> Iterator[Finding]:
     if "actual" not in sample.origin.columns or (sample.costs and sample.costs.expires):
         return
     sections, overlap = sample.sections, sample.label.overlap
-    models = [each for each in sample.judged if mean_interval(sample.ic[each], overlap).above_zero]
-    if not models:
+    if not (models := sample.above_zero):
         return
-    convexity = _convexity(sections.actual)
+    loss = -_convexity(sections.actual)
 
-    def by_date(values: Floats) -> Floats:
-        return moments(sections.offsets, values)[0] * sections.sizes
-
-    for model in models:
+    def rank_returns(model: str) -> list[Floats]:
         weights = rank_weights(sections.offsets, sample.ranks[model])
-        lost = mean_interval(by_date(-weights * convexity), overlap, level=LEVEL)
+        returns = (dots(sections.offsets, weights, each) for each in (sections.actual, loss))
+        return [np.where(sections.sizes, each, np.nan) for each in returns]
+
+    for model, (given, losses) in zip(models, sample.each(rank_returns, models), strict=True):
+        lost = mean_interval(losses, overlap, level=LEVEL)
         if not lost.above_zero:
             continue
-        given = by_date(weights * sections.actual)
         # Quiet names have low betas, so the market's swings may hide a return that the gate sees.
-        hedged = alpha_series(given, moments(sections.offsets, sections.actual)[0])
+        hedged = alpha_series(given, sections.universe)
         earns = any(mean_interval(each, overlap).above_zero for each in (given, hedged))
         before, gap = np.nanmean(given), lost.mean or 0.0
         if earns and 0 < MOST_TAKEN * before < gap:

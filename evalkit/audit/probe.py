@@ -1,7 +1,6 @@
 """Small dense parts of a sample, so that a check costs the same however many rows there are."""
 
 import numpy as np
-from numba import njit
 
 from evalkit.arrays import Floats, Ints
 from evalkit.scoring.sample import Sample
@@ -42,7 +41,15 @@ def run_of_rows(sections: CrossSections) -> Ints:
 
 def rows_at(sections: CrossSections, dates: Ints, names: Ints) -> Ints:
     """The row of each of `names[i]` on `dates[i]`, and -1 where there is none."""
-    return _rows_at(sections.offsets, sections.entities, dates, names)
+    offsets, entities = sections.offsets, sections.entities
+    inside = dates.clip(0, len(offsets) - 2)
+    start, stop = offsets[inside, None], offsets[inside + (dates == inside), None]
+    # Every search is bisected at once. Names ascend within a date.
+    rows = np.broadcast_to(start, names.shape).copy()
+    for power in reversed(range(int((stop - start).max(initial=0)).bit_length())):
+        trial = rows + (1 << power)
+        rows += ((trial < stop) & (entities.take(trial, mode="clip") <= names)) << power
+    return np.where((rows < stop) & (entities.take(rows, mode="clip") == names), rows, -1)
 
 
 def take(values: Floats, rows: Ints) -> Floats:
@@ -56,16 +63,3 @@ def years_per_bar(sample: Sample) -> float | None:
         return None
     seconds = (times[-1] - times[0]).total_seconds()
     return float(seconds / SECONDS_A_YEAR / (sample.bars[-1] - sample.bars[0]))
-
-
-@njit(cache=True, nogil=True)
-def _rows_at(offsets: Ints, entities: Ints, dates: Ints, names: Ints) -> Ints:
-    rows = np.full(names.shape, -1, np.int64)
-    for i in range(len(dates)):
-        if 0 <= dates[i] < len(offsets) - 1:
-            first, stop = offsets[dates[i]], offsets[dates[i] + 1]
-            for j in range(names.shape[1]):
-                row = first + np.searchsorted(entities[first:stop], names[i, j])
-                if row < stop and entities[row] == names[i, j]:
-                    rows[i, j] = row
-    return rows

@@ -11,7 +11,7 @@ from numba import njit
 from evalkit.arrays import Floats, Ints, Mask
 from evalkit.audit.finding import Finding
 from evalkit.scoring.sample import Sample
-from evalkit.stats.interval import mean_interval, paired_difference
+from evalkit.stats.interval import paired_difference
 
 LEAST_STALE = 0.005  # of the rows: fewer hardly move a rank IC
 LEAST_KEPT = 0.5
@@ -22,8 +22,7 @@ def check(sample: Sample) -> Iterator[Finding]:
     if not sample.origin.prices or (sample.costs and sample.costs.expires):
         return
     sections, overlap = sample.sections, sample.label.overlap
-    models = [each for each in sample.judged if mean_interval(sample.ic[each], overlap).above_zero]
-    if not models:
+    if not (models := sample.above_zero):
         return
     prices = sample.origin.prices()
     stale = _repeats(

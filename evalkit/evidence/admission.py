@@ -28,6 +28,8 @@ def exclusions(ic: Mapping[str, Floats], folds: Ints) -> dict[str, str]:
 def _reason(scored: Mask, scorable: Mask, folds: Ints) -> str | None:
     if not scored.any():
         return "no date has an IC: predictions or outcomes are constant, or under five names"
+    if np.array_equal(scored, scorable):
+        return None
     if constant := sorted(set(folds[scorable].tolist()) - set(folds[scored].tolist())):
         return f"constant predictions in fold {', '.join(map(str, constant))}"
     if scored.sum() < MIN_COVERAGE * scorable.sum():

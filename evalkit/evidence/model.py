@@ -12,7 +12,7 @@ from evalkit.evidence.schema import SCHEMAS
 from evalkit.spec import CostSpec, Target
 
 # By table, the functions that give the rest of its rows, among those of other tables.
-PutOff = dict[str, list[Callable[[], dict[str, pl.DataFrame]]]]
+PutOff = dict[str, list[Callable[[str | None], dict[str, pl.DataFrame]]]]
 
 
 class LabelInfo(BaseModel):
@@ -82,8 +82,17 @@ class Evidence:
             return self.tables[name]
         return pl.DataFrame(schema=SCHEMAS.get(name)).cast({pl.Null: self.time_type})
 
+    def of_sets(self, name: str, models: list[str]) -> pl.DataFrame:
+        """Some sets' rows of a table. For one set, the others' stay put off."""
+        if name in self.put_off and len(models) == 1:
+            sources = [self.tables, *(tables(models[0]) for tables in self.put_off[name])]
+            rows = pl.concat([each[name] for each in sources if name in each] or [self[name]])
+        else:
+            rows = self[name]
+        return rows.filter(pl.col("model").is_in(models)) if rows.height else rows
+
     def _complete(self, name: str) -> None:
-        sources = [self.tables, *(tables() for tables in self.put_off[name])]
+        sources = [self.tables, *(tables(None) for tables in self.put_off[name])]
         if parts := [each[name] for each in sources if name in each]:
             self.tables[name] = pl.concat(parts)
         del self.put_off[name]

@@ -4,9 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Literal
 
 from evalkit.errors import EvalkitError
+from evalkit.readers.limits import MOST_MODELS
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
@@ -43,6 +45,7 @@ def option(role: str) -> str:
     return "--" + keyword(role).replace("_", "-")
 
 
+@lru_cache(maxsize=2 * MOST_MODELS)
 def plain(name: str) -> str:
     """A column's name without its letter case and spacing.
 

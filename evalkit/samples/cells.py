@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 import numpy as np
-from numba import njit
 
 from evalkit.arrays import Ints
+from evalkit.scoring.rows import first_and_last
 
 Rows = Ints | slice
 IN_ORDER = slice(None)
@@ -57,13 +57,8 @@ def successive(cells: Ints, width: int) -> tuple[Ints, Ints]:
     return start + order[:-1][same], start + order[1:][same]
 
 
-@njit(cache=True, nogil=True)
 def ends(cells: Ints, width: int) -> tuple[Ints, Ints]:
     """The positions of the first and the last cell of each name that has any."""
-    first, last = np.full(width, -1), np.full(width, -1)
-    for row in range(len(cells)):
-        name = cells[row] % width
-        if first[name] < 0:
-            first[name] = row
-        last[name] = row
-    return first[first >= 0], last[last >= 0]
+    spans = first_and_last(cells, width)
+    first, last = spans[:, spans[1] >= 0]
+    return first, last

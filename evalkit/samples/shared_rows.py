@@ -14,6 +14,7 @@ from evalkit.evidence.admission import ALONE
 from evalkit.samples import timeline
 from evalkit.samples.grid import Field, Grid, can_hold, readers, union
 from evalkit.samples.outcomes import OVER_A_CLOSE, TOO_LATE, Outcomes
+from evalkit.scoring.cores import side_by_side
 from evalkit.scoring.lazy import Lazy
 from evalkit.scoring.sample import Dropped, Origin, Sample
 from evalkit.scoring.sections import CrossSections
@@ -62,9 +63,12 @@ class Sampler:
         self.actual = outcomes.at(self.cells, timing[1])
         self.realised = np.isfinite(self.actual)
         # Packed, so that hundreds of models cost little.
-        self.predicts = {
-            model: np.packbits(np.isfinite(each.at(self.cells))) for model, each in models.items()
-        }
+        finite = side_by_side(
+            lambda each: np.packbits(np.isfinite(each.at(self.cells))),
+            models.values(),
+            len(self.cells),
+        )
+        self.predicts = dict(zip(models, finite, strict=True))
 
     def draw(self) -> tuple[Sample, Ints]:
         """The sample and its cells. An excluded model has no say in which rows are shared."""

@@ -37,6 +37,10 @@ def _column(values: list[Any], lengths: list[int], kind: pl.DataType) -> pl.Seri
             [each.item() if isinstance(each, np.generic) else each for each in values], strict=False
         )
         return once.cast(kind).gather(np.repeat(np.arange(len(values)), lengths))
+    if all(each is values[0] for each in values):
+        return pl.concat([pl.Series(values[0]).cast(kind)] * len(values), rechunk=True)
+    if all(isinstance(each, np.ndarray) for each in values):
+        return pl.Series(np.concatenate(values)).cast(kind)
     parts = (
         pl.Series(each) if _is_array(each) else _column([each], [length], kind)
         for each, length in zip(values, lengths, strict=True)

@@ -8,9 +8,9 @@ statistic under any deal is a sum over one small matrix of seats by seats.
 from functools import lru_cache
 
 import numpy as np
-from numba import njit
 
 from evalkit.arrays import Floats, Ints
+from evalkit.scoring.rows import first_and_last
 from evalkit.scoring.sections import CrossSections
 
 MOST_SEATS = 32
@@ -19,7 +19,8 @@ DEALS = 2000  # the first leaves every history with its own name
 
 class Seating:
     def __init__(self, sections: CrossSections) -> None:
-        spans = _lifespans(sections.offsets, sections.entities)
+        rows = first_and_last(sections.entities, int(sections.entities.max()) + 1)
+        spans = np.searchsorted(sections.offsets, rows.T, side="right") - 1  # as timestamps
         # Shuffled, so that names listed throughout are not seated by their spelling.
         names = np.random.default_rng(0).permutation(np.flatnonzero(spans[:, 1] >= 0))
         tables = [names]
@@ -50,8 +51,9 @@ def dealt(products: Floats, overlaps: Floats) -> Floats:
     entry. A deal matches fewer rows where names enter and leave, so it is a mean over those.
     """
     deals = _deals(len(overlaps))
-    matched = _totals(overlaps.reshape(1, -1), deals)
-    means = _totals(products.reshape(-1, overlaps.size), deals) / np.maximum(matched, 1)
+    entries = np.ascontiguousarray(products.reshape(-1, overlaps.size).T)
+    totals = sum((entries[seat] for seat in deals.T), np.zeros((DEALS, entries.shape[1])))
+    means = np.ascontiguousarray(totals.T) / np.maximum(overlaps.ravel()[deals].sum(axis=1), 1)
     means -= means.mean(axis=1, keepdims=True)
     spread = means.std(axis=1, keepdims=True)
     return (means / np.where(spread > 0, spread, np.inf)).reshape(*products.shape[:-2], DEALS)
@@ -69,25 +71,3 @@ def _deals(seats: int) -> Ints:
     deals = np.random.default_rng(0).permuted(np.tile(np.arange(seats), (DEALS, 1)), axis=1)
     deals[0] = np.arange(seats)
     return np.arange(seats) * seats + deals
-
-
-@njit(cache=True, nogil=True)
-def _totals(matrices: Floats, deals: Ints) -> Floats:
-    totals = np.zeros((len(matrices), len(deals)))
-    for index in range(len(matrices)):
-        for deal in range(len(deals)):
-            for entry in deals[deal]:
-                totals[index, deal] += matrices[index, entry]
-    return totals
-
-
-@njit(cache=True, nogil=True)
-def _lifespans(offsets: Ints, entities: Ints) -> Ints:
-    """Each code's first and last timestamp, or -1 if it has no row."""
-    spans = np.full((entities.max() + 1, 2), -1)
-    for t in range(len(offsets) - 1):
-        for name in entities[offsets[t] : offsets[t + 1]]:
-            if spans[name, 0] < 0:
-                spans[name, 0] = t
-            spans[name, 1] = t
-    return spans

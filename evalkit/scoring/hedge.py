@@ -62,7 +62,7 @@ def _share_by_chance(sections: CrossSections, mean: Floats, dispersion: Floats) 
 def _first_component(sections: CrossSections, mean: Floats) -> Floats:
     component: Floats = np.random.default_rng(0).standard_normal(len(mean))
     for _ in range(COMPONENT_STEPS):
-        _, _, products, _ = _centred_sums(*_rows(sections), mean, component)
+        _, _, products, _ = _centred_sums(sections, mean, component)
         loadings = products / (np.abs(products).max() or 1)
         component = _projected(*_rows(sections), mean, loadings)
     return component
@@ -77,7 +77,7 @@ def betas(
     `less` is taken from each date's outcomes first.
     """
     less = np.zeros(len(market)) if less is None else less
-    rows, squares, products, totals = _centred_sums(*_rows(sections), less, market)
+    rows, squares, products, totals = _centred_sums(sections, less, market)
     usable = (rows > 2 * overlap) & (squares > 0)
     if not usable.any():
         return np.zeros(len(rows))
@@ -95,21 +95,25 @@ def _rows(sections: CrossSections) -> tuple[Ints, Ints, Floats]:
     return sections.offsets, sections.entities, sections.actual
 
 
-@njit(cache=True, nogil=True)
-def _centred_sums(offsets: Ints, entities: Ints, actual: Floats, less: Floats, x: Floats) -> Floats:
+def _centred_sums(sections: CrossSections, less: Floats, x: Floats) -> tuple[Floats, ...]:
     """For each name: its rows, and the sums xx, xy and yy about its means. y is `actual - less`."""
-    sums = np.zeros((entities.max() + 1, 6))
+    sums = np.zeros((sections.entities.max() + 1, 6))
+    _add_sums(*_rows(sections), less, x, sums)
+    rows, xx, xy, yy, total_x, total_y = sums.T
+    count = rows.clip(1)
+    return rows, xx - total_x**2 / count, xy - total_x * total_y / count, yy - total_y**2 / count
+
+
+@njit(cache=True, nogil=True)
+def _add_sums(
+    offsets: Ints, entities: Ints, actual: Floats, less: Floats, x: Floats, sums: Floats
+) -> None:
     for t in range(len(x)):
         for row in range(offsets[t], offsets[t + 1]):
             y, own = actual[row] - less[t], entities[row]
-            for column, term in enumerate((1.0, x[t] * x[t], x[t] * y, y * y, x[t], y)):
-                sums[own, column] += term
-    for own in range(len(sums)):
-        count, total_x, total_y = max(sums[own, 0], 1.0), sums[own, 4], sums[own, 5]
-        sums[own, 1] -= total_x * total_x / count
-        sums[own, 2] -= total_x * total_y / count
-        sums[own, 3] -= total_y * total_y / count
-    return sums[:, :4].T
+            terms = 1.0, x[t] * x[t], x[t] * y, y * y, x[t], y
+            for column in range(len(terms)):
+                sums[own, column] += terms[column]
 
 
 @njit(cache=True, nogil=True)

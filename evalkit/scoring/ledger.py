@@ -39,7 +39,10 @@ class Ledger:
         rows = sections.offsets, sections.entities, sections.actual
         relative = self.sample.relative_costs
         dearness = np.empty(0, np.float32) if relative is None else relative
-        return _account(*rows, weights, dearness, self.step, self.rolled, self.expires, held)
+        gross, traded = np.full((2, len(self.rolled)), np.nan)
+        schedule = self.step, self.rolled, self.expires
+        _account(*rows, weights, dearness, *schedule, held, gross, traded)
+        return gross, traded
 
     def block(
         self, model: str, portfolio: Portfolio, weighting: str, widths: Floats | None = None
@@ -57,7 +60,7 @@ class Ledger:
         gross, traded = self.account(weights)
         if portfolio == "long_only":
             invested = moments(sections.offsets, weights)[0] * sections.sizes
-            gross -= invested * moments(sections.offsets, sections.actual)[0]
+            gross -= invested * sections.universe
         names = dict(model=model, portfolio=portfolio, weighting=weighting)
         return names | dict(gross=gross, traded=traded)
 
@@ -75,7 +78,7 @@ def _schedule(sample: Sample) -> tuple[int, Mask]:
     return step, np.append(rolled, np.zeros(step, bool))
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, error_model="numpy")
 def _account(
     offsets: Ints,
     entities: Ints,
@@ -86,8 +89,9 @@ def _account(
     rolled: Mask,
     expires: bool,
     held: Floats,  # zeros, one for each name
-) -> tuple[Floats, Floats]:
-    gross, traded = np.full(len(rolled), np.nan), np.full(len(rolled), np.nan)
+    gross: Floats,
+    traded: Floats,
+) -> None:
     for t in range(len(rolled)):
         if offsets[t] == offsets[t + 1]:
             continue
@@ -110,4 +114,3 @@ def _account(
         # A book that has lost its capital is closed, and starts again.
         closed = not expires and not (rolled[t] and earned > -1)
         gross[t], traded[t] = earned, changed + closed * worth
-    return gross, traded

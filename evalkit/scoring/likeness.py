@@ -6,8 +6,9 @@ from itertools import pairwise
 import numpy as np
 
 from evalkit.arrays import Floats, Ints
+from evalkit.scoring.cores import in_blocks
 from evalkit.scoring.lazy import batches
-from evalkit.scoring.ranks import in_blocks, unit_ranks
+from evalkit.scoring.ranks import unit_ranks
 
 
 def correlation_sums(

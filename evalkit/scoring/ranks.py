@@ -5,23 +5,18 @@ becomes one integer that orders as the value does, with its position in place of
 bits. Values that then look equal are ordered by the displaced bits, so no precision is lost.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
-from typing import TypeVar
+from collections.abc import Sequence
 
 import numpy as np
-import polars as pl
 from numba import njit
 
-from evalkit.arrays import Floats, Ints
-
-Result = TypeVar("Result")
+from evalkit.arrays import Floats, Ints, Mask
+from evalkit.scoring.cores import in_blocks
 
 MIN_PAIRS = 5
-BLOCK_CELLS = 1 << 15  # a block's values, keys and ranks stay in one core's cache
 
 _ONE, _SIGN, _LAST = np.uint64(1), np.uint64(1 << 63), np.uint64(2**64 - 1)
+_INF = np.float64(np.inf).view(np.uint64)  # its bits are all set in NaN too
 
 
 def spearman(
@@ -39,10 +34,10 @@ def spearman(
     def score_block(first: int, stop: int) -> None:
         block = _Block(offsets[first : stop + 1], order)
         base = block.take(reference)
-        base_ranks, base_counts = block.centred_ranks(base, base)
+        base_ranks, base_counts = block.ranks(base, base, centred=True)
         for index, score in enumerate(scores):
             values = block.take(score)
-            ranks, counts = block.centred_ranks(values, base)
+            ranks, counts = block.ranks(values, base, centred=True)
             pairs[index, first:stop] = counts
             correlations[index, first:stop] = _correlate(
                 block.offsets, values, ranks, counts, base, base_ranks, base_counts
@@ -59,8 +54,7 @@ def average_ranks(offsets: Ints, values: Floats, dtype: type = np.float64) -> Fl
     def rank_block(first: int, stop: int) -> None:
         block = _Block(offsets[first : stop + 1], None)
         taken = block.take(values)
-        ranks, counts = block.centred_ranks(taken, taken)
-        _from_one(block.offsets, taken, ranks, counts, result[block.rows])
+        result[block.rows] = block.ranks(taken, taken, centred=False)[0]
 
     list(in_blocks(offsets, rank_block))
     return result
@@ -69,11 +63,12 @@ def average_ranks(offsets: Ints, values: Floats, dtype: type = np.float64) -> Fl
 @njit(cache=True, nogil=True)
 def rank_correlations(offsets: Ints, left: Floats, right: Floats) -> Floats:
     """`spearman` for two columns that are finite ranks already."""
-    result = np.full(len(offsets) - 1, np.nan)
+    result = np.empty(len(offsets) - 1)
     for t in range(len(result)):
         first, stop = offsets[t], offsets[t + 1]
-        if stop - first >= MIN_PAIRS:
-            result[t] = _cosine(left[first:stop], right[first:stop], (stop - first + 1) / 2)
+        result[t] = _cosine(left[first:stop], right[first:stop], (stop - first + 1) / 2)
+        if stop - first < MIN_PAIRS:
+            result[t] = np.nan
     return result
 
 
@@ -109,35 +104,22 @@ class _Block:
     def take(self, values: Floats) -> Floats:
         return np.add(values[self.rows], 0.0, dtype=np.float64)  # adding zero turns -0.0 into 0.0
 
-    def centred_ranks(self, values: Floats, partner: Floats) -> tuple[Ints, Ints]:
-        """Twice the rank less (n + 1), an integer, where both arrays are finite; else zero."""
-        counts = _pack(self.offsets, values, partner, self.position_bits, self.keys)
-        self.keys.sort(axis=1)
-        return _unpack(self.offsets, values, counts, self.position_bits, self.keys), counts
+    def ranks(self, values: Floats, partner: Floats, *, centred: bool) -> tuple[Floats, Ints]:
+        """The ranks where both arrays are finite, and each timestamp's count of them.
 
-
-def in_blocks(offsets: Ints, work: Callable[[int, int], Result]) -> Iterator[Result]:
-    """Call `work(first, stop)` on runs of timestamps, on all cores. Results come in time order."""
-    blocks = list(pairwise(_block_edges(np.diff(offsets).astype(np.int64))))
-    threads = min(pl.thread_pool_size(), len(blocks))
-    if threads < 2:
-        yield from (work(*block) for block in blocks)
-        return
-    with ThreadPoolExecutor(threads) as pool:
-        yield from pool.map(lambda block: work(*block), blocks)
-
-
-@njit(cache=True)
-def _block_edges(sizes: Ints) -> list[int]:
-    edges, width = [0], 0
-    for index, size in enumerate(sizes):
-        width = max(width, size)
-        if index > edges[-1] and (index + 1 - edges[-1]) * width > BLOCK_CELLS:
-            edges.append(index)
-            width = size
-    if len(sizes):
-        edges.append(len(sizes))
-    return edges
+        `centred` ranks have a mean of zero, which the other rows get too. Or else they get NaN.
+        """
+        bits, shift, keys = values.view(np.uint64), self.position_bits, self.keys
+        counts, inexact = np.empty(len(keys), np.int64), np.empty(len(keys), bool)
+        _pack(self.offsets, bits, partner.view(np.uint64), shift, keys, counts)
+        keys.sort(axis=1)
+        ranks = np.full(len(values), 0 if centred else np.nan, np.float32)
+        lowest = (1 - counts) / 2 if centred else np.ones(len(counts))
+        layout = self.offsets, bits, counts, lowest, shift, keys
+        _unpack(*layout, ranks, inexact)
+        if inexact.any():  # apart, so that Numba compiles its sort only where it is needed
+            _split_near_ties(*layout, ranks, inexact)
+        return ranks, counts
 
 
 @njit(cache=True, inline="always")
@@ -147,53 +129,48 @@ def _ordered(bits: np.uint64) -> np.uint64:
 
 
 @njit(cache=True, nogil=True)
-def _pack(offsets: Ints, values: Floats, partner: Floats, shift: np.uint64, keys: Ints) -> Ints:
-    counts = np.empty(len(keys), dtype=np.int64)
+def _pack(
+    offsets: Ints, bits: Ints, partner: Ints, shift: np.uint64, keys: Ints, counts: Ints
+) -> None:
     for row in range(len(keys)):
-        own = values[offsets[row] : offsets[row + 1]]
-        other = partner[offsets[row] : offsets[row + 1]]
-        bits, packed, count = own.view(np.uint64), keys[row], 0
+        own, other = bits[offsets[row] : offsets[row + 1]], partner[offsets[row] : offsets[row + 1]]
+        packed, count = keys[row], 0
         for position in range(len(own)):
-            usable = np.isfinite(own[position]) & np.isfinite(other[position])
-            key = (_ordered(bits[position]) >> shift << shift) | np.uint64(position)
+            usable = (own[position] & _INF != _INF) & (other[position] & _INF != _INF)
+            key = (_ordered(own[position]) >> shift << shift) | np.uint64(position)
             packed[position] = key if usable else _LAST
             count += usable
-        packed[len(own) :] = _LAST
+        for position in range(len(own), len(packed)):
+            packed[position] = _LAST
         counts[row] = count
-    return counts
 
 
 @njit(cache=True, nogil=True)
-def _unpack(offsets: Ints, values: Floats, counts: Ints, shift: np.uint64, keys: Ints) -> Ints:
-    ranks = np.zeros(len(values), dtype=np.int32)
+def _unpack(
+    offsets: Ints,
+    bits: Ints,
+    counts: Ints,
+    lowest: Floats,
+    shift: np.uint64,
+    keys: Ints,
+    ranks: Floats,
+    inexact: Mask,
+) -> None:
     low = (_ONE << shift) - _ONE
     for row in range(len(keys)):
-        packed, count = keys[row], counts[row]
-        own = ranks[offsets[row] : offsets[row + 1]]
-        bits = values[offsets[row] : offsets[row + 1]].view(np.uint64)
-        if _share_ranks(packed[:count], bits, low, 1 - count, own):
-            _split_near_ties(packed[:count], bits, shift, own)
-    return ranks
-
-
-@njit(cache=True, nogil=True)
-def _from_one(offsets: Ints, values: Floats, centred: Ints, counts: Ints, ranks: Floats) -> None:
-    for row, count in enumerate(counts):
-        span = slice(offsets[row], offsets[row + 1])
-        given, own, result = values[span], centred[span], ranks[span]
-        for i in range(len(own)):
-            result[i] = (own[i] + count + 1) / 2 if np.isfinite(given[i]) else np.nan
+        own = slice(offsets[row], offsets[row + 1])
+        inexact[row] = _share(keys[row][: counts[row]], bits[own], low, lowest[row], ranks[own])
 
 
 @njit(cache=True, inline="always")
-def _share_ranks(packed: Ints, bits: Ints, low: np.uint64, lowest: int, ranks: Ints) -> bool:
+def _share(packed: Ints, bits: Ints, low: np.uint64, lowest: float, ranks: Floats) -> bool:
     """Rank sorted keys, tying those with equal high bits. True if unequal values were tied."""
     inexact, start = False, 0
     while start < len(packed):
         head, stop = packed[start], start + 1
         while stop < len(packed) and packed[stop] ^ head <= low:
             stop += 1
-        rank = lowest + start + stop - 1
+        rank = lowest + (start + stop - 1) * 0.5
         ranks[head & low] = rank
         for index in range(start + 1, stop):
             ranks[packed[index] & low] = rank
@@ -202,31 +179,43 @@ def _share_ranks(packed: Ints, bits: Ints, low: np.uint64, lowest: int, ranks: I
     return inexact
 
 
-@njit(cache=True)
-def _split_near_ties(packed: Ints, bits: Ints, shift: np.uint64, ranks: Ints) -> None:
-    low, start = (_ONE << shift) - _ONE, 0
-    while start < len(packed):
-        stop = start + 1
-        while stop < len(packed) and packed[stop] ^ packed[start] <= low:
-            stop += 1
-        if stop - start > 1:
-            run = packed[start:stop]
-            for index in range(len(run)):
-                position = run[index] & low
-                run[index] = (_ordered(bits[position]) & low) << shift | position
-            run.sort()
-            _share_ranks(run, bits, low, 2 * start + 1 - len(packed), ranks)
-        start = stop
+@njit(cache=True, nogil=True)
+def _split_near_ties(
+    offsets: Ints,
+    bits: Ints,
+    counts: Ints,
+    lowest: Floats,
+    shift: np.uint64,
+    keys: Ints,
+    ranks: Floats,
+    inexact: Mask,
+) -> None:
+    low = (_ONE << shift) - _ONE
+    for row in range(len(keys)):
+        own, packed = slice(offsets[row], offsets[row + 1]), keys[row][: counts[row]]
+        start = 0
+        while inexact[row] and start < len(packed):
+            stop = start + 1
+            while stop < len(packed) and packed[stop] ^ packed[start] <= low:
+                stop += 1
+            if stop - start > 1:
+                run = packed[start:stop]
+                for index in range(len(run)):
+                    position = run[index] & low
+                    run[index] = (_ordered(bits[own][position]) & low) << shift | position
+                run.sort()
+                _share(run, bits[own], low, lowest[row] + start, ranks[own])
+            start = stop
 
 
 @njit(cache=True, nogil=True)
 def _correlate(
     offsets: Ints,
     values: Floats,
-    ranks: Ints,
+    ranks: Floats,
     counts: Ints,
     base: Floats,
-    base_ranks: Ints,
+    base_ranks: Floats,
     base_counts: Ints,
 ) -> Floats:
     result = np.full(len(counts), np.nan)
@@ -243,7 +232,7 @@ def _correlate(
 
 # The sums are of whole or half numbers, so their order, which `reassoc` frees, does not matter.
 @njit(cache=True, nogil=True, fastmath={"reassoc"})
-def _cosine(left: Floats | Ints, right: Floats | Ints, middle: float) -> float:
+def _cosine(left: Floats, right: Floats, middle: float) -> float:
     cross = left_square = right_square = 0.0
     for index in range(len(left)):
         x, y = left[index] - middle, right[index] - middle
@@ -255,17 +244,18 @@ def _cosine(left: Floats | Ints, right: Floats | Ints, middle: float) -> float:
 
 
 @njit(cache=True)
-def _ranks_among(ranks: Ints, values: Floats, base: Floats, count: int) -> Ints:
+def _ranks_among(ranks: Floats, values: Floats, base: Floats, count: int) -> Floats:
     """Rank again, by counting and without a sort, among the rows where both are finite."""
     size = len(ranks)
     below = np.zeros(2 * size + 1, dtype=np.int32)
     for index in range(size):
-        below[ranks[index] + size + 1] += np.isfinite(values[index]) & np.isfinite(base[index])
+        usable = np.isfinite(values[index]) & np.isfinite(base[index])
+        below[int(2 * ranks[index]) + size + 1] += usable
     for slot in range(1, len(below)):
         below[slot] += below[slot - 1]
-    result = np.empty(size, dtype=np.int32)
+    result = np.empty(size, dtype=np.float32)
     for index in range(size):
-        slot = ranks[index] + size
+        slot = int(2 * ranks[index]) + size
         usable = np.isfinite(values[index]) & np.isfinite(base[index])
-        result[index] = usable * (below[slot] + below[slot + 1] - count)
+        result[index] = usable * (below[slot] + below[slot + 1] - count) * 0.5
     return result

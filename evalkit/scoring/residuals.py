@@ -1,129 +1,238 @@
-"""What least squares leaves of a column, within each timestamp, given some controls."""
+"""What least squares leaves of scores and outcomes, within each timestamp, given some controls.
+
+A date's columns are multiplied together once. Eliminating the controls from that small matrix
+leaves the products of the residuals, so no score's own residuals are ever formed.
+"""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
-from evalkit.arrays import Categories, Floats, Ints
+from evalkit.arrays import Categories, Floats, Ints, Mask
 from evalkit.scoring.ranks import average_ranks
 from evalkit.scoring.traits import is_missing, quantile_codes
 
-NEGLIGIBLE = 1e-12  # of a column's sum of squares: what is left below this is rounding
+NEGLIGIBLE = 1e-10  # of a column's sum of squares: what is left below this is rounding
 
 
-class Regression:
-    """A numeric control enters as its value and as its rank, so that a score blended from either
-    is wholly explained, and as a dummy for each of `bins` quantiles, for a premium that sits at one
-    end. A categorical one is a dummy for each group.
+class Term(NamedTuple):
+    """How a control enters: as some columns of numbers, and as a dummy for each of its groups."""
 
-    A row that lacks a control leaves no residual. Filled in, it would keep its whole exposure.
+    numbers: list[Floats]
+    codes: Ints
+    count: int  # type: ignore[assignment]
+    unknown: Mask
+
+
+class Left(NamedTuple):
+    """What the controls leave. A row that lacks a control leaves nothing."""
+
+    correlations: Floats  # (timestamps, scores), each with the first outcome
+    outcomes: Floats  # (outcomes, rows)
+    freedom: Floats  # each timestamp's known rows, less the parameters fitted to them
+
+
+def terms(
+    offsets: Ints, controls: Sequence[Floats | Categories], bins: int
+) -> tuple[list[Term], list[Term]]:
+    """The controls as each enters alone, and as all enter together, on the rows that have all.
+
+    A numeric control enters as its value and as its rank, so that a score blended from either is
+    wholly explained, and as a dummy for each of `bins` quantiles, for a premium that sits at one
+    end. A row that lacks it is left out: filled in, it would keep its whole exposure.
     """
 
-    def __init__(
-        self, offsets: Ints, controls: Sequence[Floats | Categories] = (), bins: int = 1
-    ) -> None:
-        self.unknown = np.zeros(offsets[-1], bool)
-        for each in controls:
-            self.unknown |= is_missing(each)
-        columns: list[np.ndarray] = []
-        groupings = [(np.zeros(offsets[-1], np.int32), 1)][: not controls]
-        for each in controls:
-            if isinstance(each, Categories):
-                groupings.append((each.codes.astype(np.int32), len(each.names)))
-            else:
-                ranks = average_ranks(offsets, np.where(self.unknown, np.nan, each))
-                columns += [ranks, each]
-                groupings.append((quantile_codes(offsets, ranks, bins), bins))
-        # The one with the most groups is taken out by its means, which needs no dummies.
-        *others, (groups, count) = sorted(groupings, key=lambda each: each[1])
-        columns += [codes == g for codes, _ in others for g in np.unique(codes[~self.unknown])[1:]]
-        basis = np.array(columns, np.float64).reshape(len(columns), offsets[-1])
-        if self.unknown.any():
-            basis[:, self.unknown] = np.nan
-            groups, count = np.where(self.unknown, np.int32(count), groups), count + 1
-        self._model = offsets, groups, count, basis
-        _make_orthonormal(*self._model)
+    def term(control: Floats | Categories, unknown: Mask) -> Term:
+        if isinstance(control, Categories):
+            return Term([], control.codes, len(control.names), unknown)
+        ranks = average_ranks(offsets, np.where(unknown, np.nan, control))
+        return Term([ranks, control], quantile_codes(offsets, ranks, bins), bins, unknown)
 
-    def freedom(self) -> Floats:
-        """Each timestamp's known rows, less the parameters fitted to them."""
-        offsets, groups, count, basis = self._model
-        dates = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
-        cells = (dates * count + groups)[~self.unknown]
-        members = np.bincount(cells, minlength=(len(offsets) - 1) * count).reshape(-1, count)
-        slopes = sum(dots(offsets, column, column) for column in basis)  # each has a length of one
-        free: Floats = np.round((members - 1.0).clip(0).sum(axis=1) - slopes)
-        return free
-
-    def residuals(self, values: Floats) -> tuple[Floats, Floats]:
-        """The residuals, and each timestamp's root sum of their squares."""
-        left = values.astype(np.float64)
-        left[self.unknown] = 0
-        return left, _take_out(*self._model, left)
+    alone = [term(each, is_missing(each)) for each in controls]
+    unknown = np.any([each.unknown for each in alone], axis=0)
+    return alone, [
+        own if np.array_equal(own.unknown, unknown) else term(control, unknown)
+        for own, control in zip(alone, controls, strict=True)
+    ]
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc"})
-def dots(offsets: Ints, left: Floats, right: Floats) -> Floats:
-    """Each timestamp's sum of products."""
-    sums = np.zeros(len(offsets) - 1)
-    for t in range(len(sums)):
-        x, y, total = left[offsets[t] : offsets[t + 1]], right[offsets[t] : offsets[t + 1]], 0.0
-        for i in range(len(x)):
-            total += x[i] * y[i]
-        sums[t] = total
-    return sums
+def left_by(
+    offsets: Ints, controls: Sequence[Term], outcomes: Sequence[Floats], scores: Floats
+) -> Left:
+    """`scores` has a column of ranks for each set.
+
+    A score that is wholly explained has a correlation of zero. An outcome that is, has none.
+    """
+    # The control with the most groups is taken out by its means, which needs no dummies.
+    *others, largest = sorted(controls, key=lambda each: each.count)
+    others = [each for each in others if each.count > 1]
+    starts = np.cumsum([0, *(each.count for each in others)])
+    dummies = np.empty((len(scores), len(others)), np.uint32)
+    for index, each in enumerate(others):
+        dummies[:, index] = each.codes + starts[index]
+    groups = np.where(largest.unknown, -1, largest.codes).astype(np.int32)
+    columns = [*(column for each in controls for column in each.numbers), *outcomes]
+    numbers = np.stack(columns, axis=1, dtype=np.float64)
+    dates = len(offsets) - 1
+    left = Left(
+        np.full((dates, scores.shape[1]), np.nan),
+        np.zeros((len(outcomes), len(scores))),
+        np.zeros(dates),
+    )
+    _each_date(offsets, groups, largest.count, dummies, int(starts[-1]), numbers, scores, left)
+    return left
 
 
 @njit(cache=True, nogil=True)
-def _make_orthonormal(offsets: Ints, groups: Ints, count: int, basis: Floats) -> None:
-    for k in range(len(basis)):
-        for t in range(len(offsets) - 1):
-            column, total, known = basis[k, offsets[t] : offsets[t + 1]], 0.0, 0
-            for value in column:
-                if np.isfinite(value):
-                    total, known = total + value, known + 1
-            mean, lowest, highest = total / max(known, 1), np.inf, -np.inf
-            for i, value in enumerate(column):
-                column[i] = value - mean if np.isfinite(value) else 0.0
-                if np.isfinite(value):
-                    lowest, highest = min(lowest, value), max(highest, value)
-            if lowest == highest:  # the rounding of its mean would pass for a direction
-                column[:] = 0
-        lengths = _take_out(offsets, groups, count, basis[:k], basis[k])
-        for t in range(len(lengths)):
-            for row in range(offsets[t], offsets[t + 1] if lengths[t] else 0):
-                basis[k, row] /= lengths[t]
+def _each_date(
+    offsets: Ints,
+    groups: Ints,  # -1 where a control is missing
+    count: int,
+    dummies: Ints,  # each row's column of the matrix, for each of the other groupings
+    dummy_count: int,
+    numbers: Floats,  # the numeric controls and then the outcomes
+    scores: Floats,
+    left: Left,
+) -> None:
+    known = dummy_count + numbers.shape[1]  # the columns that are no scores
+    controls = known - len(left.outcomes)
+    for t in range(len(offsets) - 1):
+        rows = slice(offsets[t], offsets[t + 1])
+        own, members, marks = numbers[rows], groups[rows], dummies[rows]
+        sizes = np.zeros(count)
+        for group in members:
+            sizes[group] += group >= 0
+        before = _centre(own, members, sizes)
+        matrix, squares, whole = _products(own, scores[rows], members, sizes, marks, dummy_count)
+        whole[dummy_count:known] = before
+        kept = _eliminate(matrix, squares, NEGLIGIBLE * whole, controls)
+        left.freedom[t] = sizes.sum() - np.count_nonzero(sizes) - kept.sum()
+        if left.freedom[t] < 1:  # the fit is perfect, and only rounding is left
+            continue
+        for outcome in range(controls, known):
+            if matrix[outcome, outcome] > NEGLIGIBLE * whole[outcome]:
+                residuals = left.outcomes[outcome - controls, rows]
+                _residuals(matrix, kept, outcome, own, members, sizes, marks, residuals)
+        if matrix[controls, controls] > NEGLIGIBLE * whole[controls]:
+            for k in range(len(squares)):
+                lengths = np.sqrt(matrix[controls, controls] * squares[k])
+                is_left = squares[k] > NEGLIGIBLE * whole[known + k]
+                left.correlations[t, k] = matrix[controls, known + k] / lengths if is_left else 0
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc"})
-def _take_out(offsets: Ints, groups: Ints, count: int, basis: Floats, values: Floats) -> Floats:
-    lengths, sums, sizes = np.zeros(len(offsets) - 1), np.zeros(count), np.zeros(count)
-    for t in range(len(lengths)):
-        first, stop = offsets[t], offsets[t + 1]
-        own, members, before, total = values[first:stop], groups[first:stop], 0.0, 0.0
-        for i in range(len(own)):
-            before, total = before + own[i] * own[i], total + own[i]
-        if count > 1:
-            sums[:], sizes[:] = 0, 0
-            for i in range(len(own)):
-                sums[members[i]] += own[i]
-                sizes[members[i]] += 1
-            for i in range(len(own)):
-                own[i] -= sums[members[i]] / sizes[members[i]]
-        else:
-            for i in range(len(own)):
-                own[i] -= total / len(own)
-        for k in range(len(basis)):
-            column, slope = basis[k, first:stop], 0.0
-            for i in range(len(own)):
-                slope += own[i] * column[i]
-            for i in range(len(own)):
-                own[i] -= slope * column[i]
-        after = 0.0
-        for i in range(len(own)):
-            after += own[i] * own[i]
-        if after > NEGLIGIBLE * before:
-            lengths[t] = np.sqrt(after)
-        else:
-            own[:] = 0
-    return lengths
+@njit(cache=True, nogil=True)
+def _centre(values: Floats, groups: Ints, sizes: Floats) -> Floats:
+    """Take each group's means from its rows. Returns the columns' sums of squares before.
+
+    They are measured from the first row, so that a constant column is exactly zero.
+    """
+    width = values.shape[1]
+    means, squares = np.zeros((len(sizes), width)), np.zeros(width)
+    origin = values[np.argmax(groups >= 0)].copy() if len(groups) else squares
+    for i, group in enumerate(groups):
+        for j in range(width if group >= 0 else 0):
+            values[i, j] -= origin[j]
+            means[group, j] += values[i, j]
+            squares[j] += values[i, j] * values[i, j]
+    for group, size in enumerate(sizes):
+        for j in range(width if size else 0):
+            means[group, j] /= size
+    for i, group in enumerate(groups):
+        for j in range(width):
+            values[i, j] = values[i, j] - means[group, j] if group >= 0 else 0
+    return squares
+
+
+@njit(cache=True, nogil=True)
+def _products(
+    numbers: Floats, scores: Floats, groups: Ints, sizes: Floats, dummies: Ints, dummy_count: int
+) -> tuple[Floats, Floats, Floats]:
+    """Sums of products about the groups' means, of the dummies, `numbers` and `scores` in turn.
+
+    Returns the upper triangle without the scores' rows, the scores' own squares, and each column's
+    squares about zero.
+    """
+    known = dummy_count + numbers.shape[1]
+    width = known + scores.shape[1]
+    matrix, sums, whole = np.zeros((known, width)), np.zeros((len(sizes), width)), np.zeros(width)
+    for i, group in enumerate(groups):
+        if group < 0:
+            continue
+        _add(sums[group, known:], scores[i], 1.0)
+        for k in range(scores.shape[1]):
+            whole[known + k] += scores[i, k] * scores[i, k]
+        for place, dummy in enumerate(dummies[i]):
+            row = matrix[dummy]
+            sums[group, dummy] += 1
+            for later in dummies[i, place:]:
+                row[later] += 1
+            _add(row[dummy_count:], numbers[i], 1.0)
+            _add(row[known:], scores[i], 1.0)
+    if len(groups):
+        by_numbers, by_scores = numbers.T @ numbers, numbers.T @ scores
+        for j in range(numbers.shape[1]):
+            _add(matrix[dummy_count + j, dummy_count:], by_numbers[j], 1.0)
+            _add(matrix[dummy_count + j, known:], by_scores[j], 1.0)
+    squares = whole[known:].copy()
+    for dummy in range(dummy_count):
+        whole[dummy] = matrix[dummy, dummy]
+    for group, size in enumerate(sizes):
+        for dummy in range(dummy_count):
+            if sums[group, dummy]:
+                _add(matrix[dummy, dummy:], sums[group, dummy:], -sums[group, dummy] / size)
+        for k in range(len(squares) if size else 0):
+            squares[k] -= sums[group, known + k] ** 2 / size
+    return matrix, squares, whole
+
+
+@njit(cache=True, nogil=True)
+def _eliminate(matrix: Floats, squares: Floats, floors: Floats, controls: int) -> Mask:
+    """Take each control out of all later columns. Returns those that added to the ones before."""
+    kept = np.zeros(controls, np.bool_)
+    for k in range(controls):
+        pivot = matrix[k]
+        kept[k] = pivot[k] > floors[k]
+        if kept[k]:
+            for j in range(k + 1, len(matrix)):
+                _add(matrix[j, j:], pivot[j:], -pivot[j] / pivot[k])
+            for j in range(len(squares)):
+                squares[j] -= pivot[len(matrix) + j] ** 2 / pivot[k]
+    return kept
+
+
+@njit(cache=True, nogil=True)
+def _residuals(
+    matrix: Floats,
+    kept: Mask,
+    outcome: int,
+    numbers: Floats,
+    groups: Ints,
+    sizes: Floats,
+    dummies: Ints,
+    result: Floats,
+) -> None:
+    weights = np.zeros(len(matrix))  # one for the outcome, and minus each control's slope
+    weights[outcome] = 1
+    for k in range(len(kept) - 1, -1, -1):
+        for j in range(k + 1, len(matrix) if kept[k] else 0):
+            if weights[j]:
+                weights[k] -= matrix[k, j] * weights[j] / matrix[k, k]
+    numeric = numbers @ weights[len(matrix) - numbers.shape[1] :]
+    means = np.zeros(len(sizes))
+    for i, group in enumerate(groups):
+        if group >= 0:
+            result[i] = numeric[i]
+            for dummy in dummies[i]:
+                result[i] += weights[dummy]
+            means[group] += result[i]
+    for i, group in enumerate(groups):
+        if group >= 0:
+            result[i] -= means[group] / sizes[group]
+
+
+@njit(cache=True, nogil=True, forceinline=True)
+def _add(total: Floats, values: Floats, times: float) -> None:
+    for i in range(len(values)):
+        total[i] += times * values[i]

@@ -5,6 +5,8 @@ from numba import njit
 
 from evalkit.arrays import Floats, Ints
 
+ROWS_AT_ONCE = 1 << 16
+
 
 @njit(cache=True, nogil=True)
 def carried(keys: Ints, other_keys: Ints, other: Floats, missing: float) -> Floats:
@@ -31,3 +33,14 @@ def grouped(rows: Ints, codes: Ints, count: int) -> tuple[Ints, Ints]:
         ordered[free[codes[row]]] = row
         free[codes[row]] += 1
     return ordered, offsets
+
+
+def first_and_last(keys: Ints, width: int) -> Ints:
+    """(2, width): the first and last row of each remainder of `keys`. The last is -1 if none."""
+    spans = np.repeat([[len(keys)], [-1]], width, axis=1)
+    for start in range(0, len(keys), ROWS_AT_ONCE):
+        some = keys[start : start + ROWS_AT_ONCE]
+        names, rows = some - some // width * width, np.arange(start, start + len(some))
+        np.minimum.at(spans[0], names, rows)
+        np.maximum.at(spans[1], names, rows)
+    return spans

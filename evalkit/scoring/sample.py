@@ -6,7 +6,7 @@ A study, a user's file and an ML4T log each only build one. The scorer does the 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 import polars as pl
@@ -17,13 +17,16 @@ from evalkit.evidence.leaders import candidates, judged, ranked
 from evalkit.evidence.model import LabelInfo
 from evalkit.evidence.schema import SCHEMAS
 from evalkit.scoring.blocks import stacked
+from evalkit.scoring.cores import side_by_side
 from evalkit.scoring.lazy import Lazy, batches
 from evalkit.scoring.ranks import average_ranks, rank_correlations, spearman
 from evalkit.scoring.sections import CrossSections
 from evalkit.spec import CostSpec
+from evalkit.stats.interval import Interval, mean_intervals
 
 KEPT_RANK_BYTES = 500_000_000
 
+Result = TypeVar("Result")
 Described = dict[str, Any]  # columns of the `sets` table; a `reason` excludes the set
 
 
@@ -131,9 +134,20 @@ class Sample:
         if fresh := [model for model in self.scores if model not in self._known_ic]:
             offsets = self.sections.offsets
             actual = average_ranks(offsets, self.sections.actual, np.float32)
-            for model in fresh:
-                self._known_ic[model] = rank_correlations(offsets, self.ranks[model], actual)
+            series = self.each(lambda m: rank_correlations(offsets, self.ranks[m], actual), fresh)
+            self._known_ic.update(zip(fresh, series, strict=True))
         return {model: self._known_ic[model] for model in self.scores}
+
+    @cached_property
+    def intervals(self) -> dict[str, Interval]:
+        """The mean IC of each set that gets a verdict, best first."""
+        matrix = np.reshape([self.ic[model] for model in self.judged], (-1, len(self.folds))).T
+        return dict(zip(self.judged, mean_intervals(matrix, self.label.overlap), strict=True))
+
+    @property
+    def above_zero(self) -> list[str]:
+        """Those of them whose interval is above zero."""
+        return [model for model, interval in self.intervals.items() if interval.above_zero]
 
     @cached_property
     def ic_table(self) -> pl.DataFrame:
@@ -158,6 +172,10 @@ class Sample:
     def judged(self) -> list[str]:
         """The sets that get a verdict, best first."""
         return judged(ranked(self.sets, self.ic_table))["model"].to_list()
+
+    def each(self, work: Callable[[str], Result], models: Iterable[str]) -> Iterator[Result]:
+        """`work` for each of these sets in turn, on all cores."""
+        return side_by_side(work, models, len(self.sections.actual))
 
     def correlations(
         self, reference: Floats, models: Iterable[str], columns: Mapping[str, Floats] | None = None

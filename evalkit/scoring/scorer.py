@@ -42,10 +42,14 @@ def score_on_demand(sample: Sample) -> tuple[Tables, Callable[[str], Tables], Pu
     now = list(filter(diagnostics.for_the_verdict, usual)) if sample.origin.held else usual
     put_off: PutOff = defaultdict(list)
     for module in (each for each in usual if each not in now):
-        tables = cache(partial(diagnose, sample, [module]))
+        tables = cache(partial(_diagnose_for, sample, [module]))
         for name in module.TABLES:
             put_off[name].append(tables)
-    return score(sample, now), lambda model: diagnose(sample.only(model), dear), dict(put_off)
+    return score(sample, now), partial(_diagnose_for, sample, dear), dict(put_off)
+
+
+def _diagnose_for(sample: Sample, modules: list[ModuleType], model: str | None) -> Tables:
+    return diagnose(sample if model is None else sample.only(model), modules)
 
 
 def diagnose(sample: Sample, modules: Iterable[ModuleType]) -> Tables:

@@ -1,11 +1,13 @@
 """Rows grouped by timestamp: the layout that all scoring works on."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from evalkit.arrays import Floats, Ints
+from evalkit.scoring.moments import moments
 
 
 @dataclass(frozen=True)
@@ -24,3 +26,8 @@ class CrossSections:
     @property
     def sizes(self) -> Ints:
         return np.diff(self.offsets)
+
+    @cached_property
+    def universe(self) -> Floats:
+        """Each timestamp's mean outcome."""
+        return moments(self.offsets, self.actual)[0]

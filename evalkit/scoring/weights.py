@@ -69,14 +69,13 @@ def _pull(value: float, mean: float, side: float, by_width: bool) -> float:
     return 1 / max(value, NARROWEST_WIDTH) if by_width else max(0.0, side * (value - mean))
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, error_model="numpy")
 def extreme_weights(offsets: Ints, ranks: Floats, buckets: int, holdings: int) -> Floats:
     """The top bucket against the bottom one, or the top `holdings` alone if there are any."""
     weights = np.zeros(len(ranks))
     for t in range(len(offsets) - 1):
         own, held = ranks[offsets[t] : offsets[t + 1]], weights[offsets[t] : offsets[t + 1]]
         size = float(min(holdings, len(own))) if holdings else len(own) / buckets
-        add_shares(own, size, 1, size, held)
-        if not holdings:
-            add_shares(own, size, -1, -size, held)
+        for side in range(1, 0 if holdings else -2, -2):
+            add_shares(own, size, side, side * size, held)
     return weights

@@ -6,7 +6,7 @@
 import numpy as np
 
 from evalkit.arrays import Floats
-from evalkit.stats.checks import varies
+from evalkit.stats.checks import by_gaps, varies
 
 
 def alpha_weights(market: Floats) -> Floats:
@@ -22,20 +22,25 @@ def alpha_weights(market: Floats) -> Floats:
 
 
 def alpha_series(series: Floats, market: Floats) -> Floats:
-    """A series whose mean is the intercept of `series` on `market`.
+    """A series whose mean is the intercept of `series` on `market`; or one for each row of them.
 
     It is the intercept plus each residual times its weight in the intercept. So its interval
     allows for the slopes having been estimated.
     """
-    known = ~np.isnan(np.column_stack([series, market])).any(axis=1)
-    if not known.any() or (design := _design(market[known])).shape[1] == 1:
-        return series
-    y = series[known]
-    estimator = np.linalg.pinv(design)
-    fit = estimator @ y
-    result = np.full(len(series), np.nan)
-    result[known] = fit[0] + len(y) * estimator[0] * (y - design @ fit)
-    return result
+    result = np.array(series, np.float64).reshape(-1, len(market))
+    has_market = ~np.isnan(market.reshape(len(market), -1)).any(axis=1)
+    for observed, alike in by_gaps(result):
+        known = observed & has_market
+        if known.any() and (design := _design(market[known])).shape[1] > 1:
+            y, estimator = result[alike][:, known], np.linalg.pinv(design)
+            # Not BLAS, whose rounding would depend on how many series there are.
+            fit = np.einsum("kt,st->sk", estimator, y)
+            residuals = y - np.einsum("tk,sk->st", design, fit)
+            result[alike] = np.nan
+            result[np.array(alike)[:, None], known] = (
+                fit[:, :1] + len(design) * estimator[0] * residuals
+            )
+    return result.reshape(np.shape(series))
 
 
 def _design(market: Floats) -> Floats:

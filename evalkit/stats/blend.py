@@ -6,7 +6,7 @@ Both work on a (dates, signals) matrix of IC and the signals' correlations with 
 import numpy as np
 
 from evalkit.arrays import Floats
-from evalkit.stats.interval import mean_interval
+from evalkit.stats.interval import mean_intervals
 
 RELEVANCE_STEPS = 4
 NEGLIGIBLE = 1e-6  # of a signal's variance: correlations are stored in single precision
@@ -41,7 +41,7 @@ def blend_weights(ic: Floats, correlations: Floats, horizon: int) -> Floats:
     if len(filled) < 2 or not (means := filled.mean(axis=0)).any():
         return np.full(count, 1 / count)
     rough = filled.std(axis=0) * np.sqrt(horizon / len(filled))
-    errors = [mean_interval(column, horizon).std_error for column in filled.T]
+    errors = [each.std_error for each in mean_intervals(filled, horizon)]
     noise = np.maximum([own or other for own, other in zip(errors, rough, strict=True)], 1e-9) ** 2
     priors = np.full(count, means @ means / np.sum(correlations**2))
     for _ in range(RELEVANCE_STEPS):

@@ -6,7 +6,7 @@ from numbers import Integral
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evalkit.arrays import Floats
+from evalkit.arrays import Floats, Mask
 from evalkit.errors import EvalkitError
 
 
@@ -53,7 +53,21 @@ def check_share(value: float, name: str) -> None:
 
 def varies(values: Floats) -> bool:
     """Whether numbers differ by more than rounding error."""
-    return bool(values.size and np.ptp(values) > 1e-12 * np.abs(values).max())
+    return bool(values.size and each_varies(values.ravel()))
+
+
+def each_varies(rows: Floats) -> Mask:
+    """`varies` along the last axis."""
+    lowest, highest = rows.min(axis=-1), rows.max(axis=-1)
+    return highest - lowest > 1e-12 * np.maximum(highest, -lowest)
+
+
+def by_gaps(series: Floats) -> list[tuple[Mask, list[int]]]:
+    """Each pattern of known dates among (series, dates), with the series that have it."""
+    groups: dict[bytes, tuple[Mask, list[int]]] = {}
+    for index, known in enumerate(~np.isnan(series)):
+        groups.setdefault(known.tobytes(), (known, []))[1].append(index)
+    return list(groups.values())
 
 
 def _as_floats(values: ArrayLike, name: str, ndim: int, wanted: str) -> Floats:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from evalkit.arrays import Floats
 from evalkit.errors import EvalkitError
 from evalkit.stats.checks import as_series, same_dates
-from evalkit.stats.interval import Interval, mean_interval
+from evalkit.stats.interval import Interval, mean_intervals
 
 BASIS_POINT = 1e-4
 
@@ -38,7 +38,7 @@ def account(gross: ArrayLike, traded: ArrayLike, horizon: int, cost_bps: float |
     returns, trades = as_series(gross, "gross"), as_series(traded, "traded")
     same_dates(gross=returns, traded=trades)
     series = net_returns(returns, trades, cost_bps)
-    before, after = mean_interval(returns, horizon), mean_interval(series, horizon)
+    before, after = mean_intervals(np.array([returns, series]).T, horizon)
     if before.mean is None or after.mean is None:
         return Account(before, after, series)
     mean_traded = float(trades[~np.isnan(series)].mean())

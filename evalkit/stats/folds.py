@@ -1,20 +1,20 @@
 """Stability across folds, and selection that looks only at earlier folds."""
 
 from dataclasses import dataclass
+from statistics import fmean, median
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from evalkit.arrays import Floats
 from evalkit.stats.checks import as_matrix, as_series, check_count, fold_rows, same_dates
-from evalkit.stats.interval import Interval, mean_interval
+from evalkit.stats.interval import Interval, mean_intervals
 
 
 @dataclass(frozen=True)
 class FoldStatistics:
-    """Each fold's own interval, and a summary of the means of the folds that have one."""
+    """A summary of the means of the folds that have one."""
 
-    intervals: dict[int, Interval]
     count: int = 0
     mean: float | None = None
     median: float | None = None
@@ -44,21 +44,37 @@ class WalkForward:
         return self.leader_mean - self.selected_mean
 
 
-def fold_statistics(series: ArrayLike, folds: ArrayLike, horizon: int) -> FoldStatistics:
-    """Summarise a per-date series by fold. `folds` gives each date's fold number."""
-    values = as_series(series)
-    same_dates(series=values, folds=as_series(folds, "folds"))
-    intervals = {
-        fold: mean_interval(values[rows], horizon) for fold, rows in fold_rows(folds).items()
-    }
-    means = np.array([each.mean for each in intervals.values() if each.mean is not None])
-    if not means.size:
-        return FoldStatistics(intervals, reason="no date has a value")
-    summary = means.mean(), np.median(means), means.min(), np.mean(means > 0)
-    mean, median, worst, share_positive = map(float, summary)
-    best, deviation = float(means.max()), float(means.std(ddof=1)) if len(means) > 1 else None
+def fold_intervals(matrix: ArrayLike, folds: ArrayLike, horizon: int) -> dict[int, list[Interval]]:
+    """Each fold's own interval for each column. `folds` gives each date's fold number."""
+    values = as_matrix(matrix)
+    same_dates(matrix=values, folds=as_series(folds, "folds"))
+    return {fold: mean_intervals(values[rows], horizon) for fold, rows in fold_rows(folds).items()}
+
+
+def fold_statistics(matrix: ArrayLike, folds: ArrayLike) -> list[FoldStatistics]:
+    """Summarise each column of a (dates, sets) matrix by fold."""
+    values = as_matrix(matrix)
+    same_dates(matrix=values, folds=as_series(folds, "folds"))
+    starts = [rows.start for rows in fold_rows(folds).values()]
+    known = ~np.isnan(values)
+    sums, counts = (
+        np.add.reduceat(each, starts) for each in (np.where(known, values, 0), 1 * known)
+    )
+    return [_summary(total[n > 0] / n[n > 0]) for total, n in zip(sums.T, counts.T, strict=True)]
+
+
+def _summary(means: Floats) -> FoldStatistics:
+    if not (ordered := sorted(means.tolist())):
+        return FoldStatistics(reason="no date has a value")
+    count = len(ordered)
     return FoldStatistics(
-        intervals, len(means), mean, median, worst, share_positive, best=best, deviation=deviation
+        count,
+        mean=fmean(ordered),
+        median=median(ordered),
+        worst=ordered[0],
+        best=ordered[-1],
+        share_positive=sum(each > 0 for each in ordered) / count,
+        deviation=float(means.std(ddof=1)) if count > 1 else None,
     )
 
 

@@ -1,6 +1,7 @@
 """Intervals for the mean of a per-date series, and for differences of such means."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal, get_args
 
 import numpy as np
@@ -10,11 +11,21 @@ from scipy.special import stdtr, stdtrit
 from evalkit.arrays import Floats, Mask
 from evalkit.errors import EvalkitError
 from evalkit.stats import variance
-from evalkit.stats.checks import as_series, check_count, check_share, same_dates, varies
+from evalkit.stats.checks import (
+    as_matrix,
+    as_series,
+    by_gaps,
+    check_count,
+    check_share,
+    each_varies,
+    same_dates,
+)
 
 Method = Literal["ewc", "newey_west", "bootstrap", "plain"]
+METHODS = get_args(Method)
 
 MIN_PERIODS = 6
+CONSTANT, REPEATING = "the series is constant", "the series repeats a pattern exactly"
 SMALLEST_P = float(np.finfo(np.float64).tiny)
 
 
@@ -51,7 +62,7 @@ class Interval:
         check_share(power, "power")
         if self.std_error is None:
             return None
-        return float(stdtrit(self.dof, [(1 + self.level) / 2, power]).sum() * self.std_error)
+        return sum(_t_quantile(self.dof, p) for p in ((1 + self.level) / 2, power)) * self.std_error
 
 
 def mean_interval(
@@ -79,28 +90,30 @@ def mean_interval(
     >>> mean_interval([0.03, 0.01, 0.04], horizon=1).reason
     'an interval needs 6 non-overlapping periods, and the series has 3'
     """
+    return mean_intervals(as_series(series)[:, None], horizon, level=level, method=method)[0]
+
+
+def mean_intervals(
+    matrix: ArrayLike, horizon: int, *, level: float = 0.95, method: Method = "ewc"
+) -> list[Interval]:
+    """`mean_interval` for each column of a (dates, series) matrix, at far less cost for each."""
     check_count(horizon, "horizon")
     check_share(level, "level")
-    if method not in get_args(Method):
-        raise EvalkitError(f"`method` is {method!r}. Choose from {', '.join(get_args(Method))}.")
+    if method not in METHODS:
+        raise EvalkitError(f"`method` is {method!r}. Choose from {', '.join(METHODS)}.")
+    series = np.ascontiguousarray(as_matrix(matrix).T)
+    found: dict[int, Interval] = {}
+    for observed, alike in by_gaps(series):
+        intervals = _Dates.of(observed.tobytes(), horizon).intervals(series[alike], level, method)
+        found.update(zip(alike, intervals, strict=True))
+    return [found[index] for index in range(len(series))]
+
+
+def mean_of(series: ArrayLike) -> float | None:
+    """The mean of the dates that are not null, as `mean_interval` gives it."""
     values = as_series(series)
-    rows = np.flatnonzero(~np.isnan(values))
-    n = len(rows)
-    if n == 0:
-        return Interval(None, 0, level=level, reason="no date has a value")
-    mean = float(values[rows].mean())
-    covered = covered_rows(~np.isnan(values), horizon)
-    if (periods := covered // horizon) < MIN_PERIODS:
-        reason = (
-            f"an interval needs {MIN_PERIODS} non-overlapping periods, and the series has {periods}"
-        )
-        return Interval(mean, n, level=level, reason=reason)
-    if not varies(values[rows]):
-        return Interval(mean, n, level=level, reason="the series is constant")
-    squared_error, dof = _variance(values[rows[0] : rows[-1] + 1] - mean, horizon, covered, method)
-    if squared_error <= 1e-20 * values[rows].var():
-        return Interval(mean, n, level=level, reason="the series repeats a pattern exactly")
-    return t_interval(mean, squared_error**0.5, dof, n, level)
+    known = values[~np.isnan(values)]
+    return float(known.sum() / len(known)) if len(known) else None
 
 
 def covered_rows(observed: Mask, horizon: int) -> int:
@@ -137,24 +150,70 @@ def period_difference(
 
 def t_interval(mean: float, std_error: float, dof: float, n: int, level: float) -> Interval:
     """Student's interval around an estimate. The p-value never rounds to zero."""
-    half_width = float(stdtrit(dof, (1 + level) / 2)) * std_error
+    half_width = _t_quantile(dof, (1 + level) / 2) * std_error
     p_value = max(2 * float(stdtr(dof, -abs(mean) / std_error)), SMALLEST_P)
     return Interval(mean, n, mean - half_width, mean + half_width, p_value, std_error, dof, level)
 
 
-def _variance(demeaned: Floats, horizon: int, covered: int, method: Method) -> tuple[float, float]:
-    """The variance of the mean, and its degrees of freedom."""
-    observed = ~np.isnan(demeaned)
-    residuals = np.where(observed, demeaned, 0.0)
-    dates, n = len(residuals), int(observed.sum())
-    if method == "plain":
-        return float(residuals @ residuals / (n * (n - 1))), n - 1
-    if method == "newey_west":
-        return variance.newey_west_variance(residuals, n, horizon - 1), np.inf
-    if method == "bootstrap":
-        block = max(2 * horizon, dates ** (1 / 3))
-        return variance.stationary_bootstrap_variance(residuals, n, block), np.inf
-    count = variance.cosine_count(dates, horizon)
-    # Cosines that fall in a hole of the series carry no information.
-    dof = min(max(2, round(count * covered / dates)), n - 1)
-    return variance.ewc_variance(residuals, observed, count), dof
+@lru_cache(maxsize=256)
+def _t_quantile(dof: float, share: float) -> float:
+    return float(stdtrit(dof, share))
+
+
+class _Dates:
+    """All that an interval takes from which dates have a value."""
+
+    def __init__(self, observed: Mask, horizon: int) -> None:
+        self.rows, self.horizon = np.flatnonzero(observed), horizon
+        self.covered = covered_rows(observed, horizon)
+        self.span = slice(self.rows[0], self.rows[-1] + 1) if len(self.rows) else slice(0)
+        self.observed = observed[self.span]
+
+    @staticmethod
+    @lru_cache(maxsize=64)
+    def of(observed: bytes, horizon: int) -> "_Dates":
+        return _Dates(np.frombuffer(observed, bool), horizon)
+
+    def intervals(self, series: Floats, level: float, method: Method) -> list[Interval]:
+        """An interval for each row of `series`."""
+        if not (n := len(self.rows)):
+            return [Interval(None, 0, level=level, reason="no date has a value")] * len(series)
+        values = series if n == series.shape[1] else series.take(self.rows, axis=1)
+        means = values.sum(axis=1) / n
+        if (periods := self.covered // self.horizon) < MIN_PERIODS:
+            few = f"an interval needs {MIN_PERIODS} non-overlapping periods, and the series has "
+            return [Interval(m, n, level=level, reason=f"{few}{periods}") for m in means.tolist()]
+        residuals = np.where(self.observed, series[:, self.span] - means[:, None], 0.0)
+        squares = np.square(residuals).sum(axis=1)
+        squared_errors, dof = self._variances(residuals, squares, method)
+        reasons = [
+            None if noisy and moves else REPEATING if moves else CONSTANT
+            for moves, noisy in zip(
+                each_varies(values), squared_errors > 1e-20 * squares / n, strict=True
+            )
+        ]
+        return [
+            Interval(mean, n, level=level, reason=why)
+            if why
+            else t_interval(mean, squared**0.5, dof, n, level)
+            for mean, squared, why in zip(
+                means.tolist(), squared_errors.tolist(), reasons, strict=True
+            )
+        ]
+
+    def _variances(
+        self, residuals: Floats, squares: Floats, method: Method
+    ) -> tuple[Floats, float]:
+        """The variances of the means, and their degrees of freedom."""
+        dates, n, horizon = len(self.observed), len(self.rows), self.horizon
+        if method == "plain":
+            return squares / (n * (n - 1)), n - 1
+        if method == "newey_west":
+            return variance.newey_west_variance(residuals, n, horizon - 1), np.inf
+        if method == "bootstrap":
+            block = max(2 * horizon, dates ** (1 / 3))
+            return variance.stationary_bootstrap_variance(residuals, n, block), np.inf
+        count = variance.cosine_count(dates, horizon)
+        # Cosines that fall in a hole of the series carry no information.
+        dof = min(max(2, round(count * self.covered / dates)), n - 1)
+        return variance.ewc_variance(residuals, self.observed, count), dof

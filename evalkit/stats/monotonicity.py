@@ -8,7 +8,7 @@ from scipy.special import stdtr
 
 from evalkit.stats import rotation
 from evalkit.stats.checks import as_matrix, check_count
-from evalkit.stats.interval import SMALLEST_P, Interval, mean_interval
+from evalkit.stats.interval import SMALLEST_P, Interval, mean_intervals
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ def monotonicity_test(
     """
     check_count(draws, "draws")
     differences = np.diff(as_matrix(buckets, "buckets"), axis=1)
-    steps = tuple(mean_interval(step, horizon) for step in differences.T)
+    steps = tuple(mean_intervals(differences, horizon))
     if not steps:
         return Monotonicity(steps, reason="a pattern needs two buckets")
     for lower, step in enumerate(steps, start=1):

@@ -9,7 +9,7 @@ from scipy.special import ndtr, stdtrit
 from evalkit.arrays import Floats
 from evalkit.stats import rotation
 from evalkit.stats.checks import as_matrix, check_count
-from evalkit.stats.interval import Interval, mean_interval
+from evalkit.stats.interval import Interval, mean_intervals
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,7 @@ def _tested_columns(
     matrix: Floats, horizon: int, level: float
 ) -> tuple[list[Interval], list[int], Floats]:
     """Every column's interval, the columns that have one, and those columns' unit vectors."""
-    plain = [mean_interval(column, horizon, level=level) for column in matrix.T.copy()]
+    plain = mean_intervals(matrix, horizon, level=level)
     tested = [column for column, interval in enumerate(plain) if interval.reason is None]
     if not tested:
         return plain, tested, np.empty((0, 0))

@@ -7,7 +7,7 @@ from scipy.stats import rankdata
 
 import evalkit as ek
 from evalkit.analysis import pick
-from evalkit.scoring import lazy, ranks
+from evalkit.scoring import cores, lazy
 
 
 def frame_of(**columns):
@@ -41,7 +41,7 @@ def shrunk_betas(actual, market, horizon):
 def test_neutral_ic_and_return_match_a_least_squares_loop(seed, monkeypatch):
     monkeypatch.setattr(lazy, "BATCH_ROWS", 1)
     rng, shape, horizon = np.random.default_rng(seed), (900, 45), 2
-    assert np.prod(shape) > ranks.BLOCK_CELLS
+    assert np.prod(shape) > cores.BLOCK_CELLS
     size, noise, shock = rng.normal(size=(3, *shape))
     sector, region = rng.choice(list("abcd"), shape[1]), rng.choice(list("xyz"), shape)
     market = 0.004 + 0.02 * rng.normal(size=(shape[0], 1))

@@ -4,7 +4,7 @@ from pytest import approx
 from statsmodels.stats.meta_analysis import combine_effects
 
 from evalkit.errors import EvalkitError
-from evalkit.stats.folds import fold_statistics, walk_forward
+from evalkit.stats.folds import fold_intervals, fold_statistics, walk_forward
 from evalkit.stats.interval import Interval, mean_interval, t_interval
 from evalkit.stats.pooling import random_effects
 from evalkit.stats.regimes import regime_difference, same_period_regime, trailing_regime
@@ -17,20 +17,21 @@ def test_fold_statistics_skip_an_empty_fold():
     x = overlapping(200, 5)
     x[50:100] = np.nan
     means = [x[:50].mean(), x[100:150].mean(), x[150:].mean()]
-    result = fold_statistics(x, FOLDS, 5)
-    assert list(result.intervals) == [4, 3, 2, 1]
-    assert result.intervals[2] == mean_interval(x[100:150], 5)
+    both = np.column_stack([x, np.full(200, np.nan)])
+    (result, empty), intervals = fold_statistics(both, FOLDS), fold_intervals(both, FOLDS, 5)
+    assert list(intervals) == [4, 3, 2, 1]
+    assert intervals[2][0] == mean_interval(x[100:150], 5)
     assert (result.count, result.mean, result.median, result.worst) == approx(
         (3, np.mean(means), np.median(means), min(means))
     )
     assert result.share_positive == approx(sum(mean > 0 for mean in means) / 3)
-    assert fold_statistics([], [], 5).reason
+    assert empty.reason and fold_statistics(np.empty((0, 1)), [])[0].reason
 
 
 @pytest.mark.parametrize("folds", [[0, 1, 0], [0, None, 1], [0, 0.5, 1], [0, 1]])
 def test_bad_folds_are_refused(folds):
     with pytest.raises(EvalkitError, match="folds"):
-        fold_statistics([1, 2, 3], folds, 1)
+        fold_statistics([[1], [2], [3]], folds)
 
 
 def test_walk_forward_matches_a_loop():

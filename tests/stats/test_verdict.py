@@ -8,7 +8,7 @@ from evalkit.stats.verdict import Measures, verdict
 
 
 def folds(*means):
-    return fold_statistics(means, range(len(means)), 1)
+    return fold_statistics([[mean] for mean in means], range(len(means)))[0]
 
 
 def interval(mean):

@@ -54,6 +54,8 @@ def wrapped(text: str, pixels: float) -> str:
     """
     capitals = sum(map(str.isupper, text)) / len(text) if len(text) > SHORT else 0
     size = max(4, int(pixels / (CHARACTER + capitals * CAPITAL)))
+    if len(text) <= size and text.isprintable():
+        return literal(text.strip())
     lines = [""]
     for word in re.findall(r"[^\s/_@]*[\s/_@]?", text):
         for piece in textwrap.wrap(word, size, drop_whitespace=False):

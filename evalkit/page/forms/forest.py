@@ -35,39 +35,30 @@ def forest(
     title, show = x_title or header(estimate), format or default_format(frame[estimate])
     colours = tidy.palette(frame, colour)
 
-    def keys(part: pl.DataFrame) -> list[tuple[object, object]]:
-        return list(zip(tidy.column(part, group), part[label], strict=True))
-
-    def described(part: pl.DataFrame) -> list[str]:
-        values = tidy.readings(part, estimate, low, high, show)
-        return [f"{tidy.title_of(*k)}: {v}" for k, v in zip(keys(part), values, strict=True)]
+    keys = list(zip(tidy.column(frame, group), frame[label], strict=True))
+    readings = tidy.readings(frame, estimate, low, high, show)
+    described = [f"{tidy.title_of(*k)}: {text}" for k, text in zip(keys, readings, strict=True)]
+    dots = {"x": tidy.coordinates(frame[estimate])} | tidy.hover(described)
+    whiskers, marks = tidy.whiskers(frame, estimate, low, high), {}
+    if bound:
+        marks = {"x": tidy.coordinates(frame[bound])}
+        marks |= tidy.hover(f"{bound_name}: {show(v)}" for v in frame[bound].fill_null(0))
 
     def draw(width: int) -> Spec:
         canvas = Canvas(width)
-        rows = tidy.Rows(canvas, keys(frame))
-        for (name,), part in tidy.parts(frame, colour):
-            shared = {
-                "y": [rows.position[key] for key in keys(part)],
-                "legendgroup": tidy.title_of(name),
-            }
-            shared |= {"mode": "markers"}
+        rows = tidy.Rows(canvas, keys)
+        for name, own in tidy.rows_by(tidy.column(frame, colour)).items():
+            shared = {"y": [rows.position[keys[row]] for row in own], "mode": "markers"}
+            shared |= {"legendgroup": tidy.title_of(name)}
             ink = {"color": colours[name]}
-            dots = {
-                "x": tidy.coordinates(part[estimate]),
+            style = {
                 "marker": ink | {"size": 10, "line": {"color": theme.PAPER, "width": 1}},
-                "error_x": tidy.whiskers(part, estimate, low, high) | ink | {"thickness": 2.2},
+                "error_x": tidy.at(whiskers, own) | ink | {"thickness": 2.2},
             }
-            canvas.add(shared | dots | tidy.hover(described(part)))
+            canvas.add(shared | tidy.at(dots, own) | style)
             if bound:
-                marks = {"x": tidy.coordinates(part[bound]), "marker": _bound_marker(colours[name])}
-                canvas.add(
-                    shared
-                    | marks
-                    | tidy.hover(f"{bound_name}: {show(v)}" for v in part[bound].fill_null(0))
-                )
-        for key, value, why in zip(
-            keys(frame), frame[estimate], tidy.column(frame, reason), strict=True
-        ):
+                canvas.add(shared | tidy.at(marks, own) | {"marker": _bound_marker(colours[name])})
+        for key, value, why in zip(keys, frame[estimate], tidy.column(frame, reason), strict=True):
             if value is None:
                 tidy.mark_missing(canvas, rows.position[key], why)
         if colour not in (label, group):
@@ -77,7 +68,7 @@ def forest(
         canvas.reference("x", reference)
         return canvas.finish(value_axis(title, show), rows.axis, height=rows.height)
 
-    return Figure(draw, tidy.alt_text(f"Forest plot of {title}", described(frame)))
+    return Figure(draw, tidy.alt_text(f"Forest plot of {title}", described))
 
 
 def _bound_marker(colour: str) -> Spec:

@@ -56,6 +56,20 @@ def parts(frame: pl.DataFrame, *names: str | None) -> list[tuple[list[Any], pl.D
     return [([piece[name][0] if name else None for name in names], piece) for piece in pieces]
 
 
+def rows_by(keys: Iterable[Any]) -> dict[Any, list[int]]:
+    """The rows that have each key, in order of appearance."""
+    rows: dict[Any, list[int]] = {}
+    for row, key in enumerate(keys):
+        rows.setdefault(key, []).append(row)
+    return rows
+
+
+def at(trace: Spec, rows: Sequence[int]) -> Spec:
+    """A trace with only these entries of its lists. One trace for a whole frame is soon made."""
+    lists = {key: values for key, values in trace.items() if isinstance(values, list)}
+    return trace | {key: [values[row] for row in rows] for key, values in lists.items()}
+
+
 def require_unique(frame: pl.DataFrame, *names: str | None) -> None:
     """Refuse rows that would be drawn on top of each other."""
     keys = list(dict.fromkeys(filter(None, names)))

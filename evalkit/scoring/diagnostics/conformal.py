@@ -58,19 +58,21 @@ class Calibration:
 
 
 def measure(sample: Sample) -> Measured:
-    for model in sample.judged:
-        if sample.described[model].get("in_outcome_units"):
-            scores, gap = sample.scores[model], sample.label.gap
-            result = calibrate(sample.sections, scores, gap, keep=[SIZING_LEVEL])
-            for track, (method, level) in enumerate(result.tracks):
-                block = dict(model=model, method=method, level=level, calibrated=result.calibrated)
-                block |= dict(covered=result.covered[track], half_width=result.mean_width[track])
-                yield "conformal", block
-            for portfolio in get_args(Portfolio):
-                yield (
-                    "ledger",
-                    Ledger(sample).block(model, portfolio, "conformal", result.widths[0]),
-                )
+    models = [each for each in sample.judged if sample.described[each].get("in_outcome_units")]
+    ledger = Ledger(sample)
+    for blocks in sample.each(lambda model: list(_blocks(ledger, model)), models):
+        yield from blocks
+
+
+def _blocks(ledger: Ledger, model: str) -> Measured:
+    sample = ledger.sample
+    result = calibrate(sample.sections, sample.scores[model], sample.label.gap, keep=[SIZING_LEVEL])
+    for track, (method, level) in enumerate(result.tracks):
+        block = dict(model=model, method=method, level=level, calibrated=result.calibrated)
+        block |= dict(covered=result.covered[track], half_width=result.mean_width[track])
+        yield "conformal", block
+    for portfolio in get_args(Portfolio):
+        yield "ledger", ledger.block(model, portfolio, "conformal", result.widths[0])
 
 
 def calibrate(

@@ -28,8 +28,9 @@ PERCENTILES = (0, 50, 80, 90, 95, 99)
 
 
 def measure(sample: Sample) -> Measured:
-    for model in sample.judged:
-        taken = extreme_positions(sample.sections, sample.scores[model])
+    models = sample.judged
+    positions = sample.each(lambda m: extreme_positions(sample.sections, sample.scores[m]), models)
+    for model, taken in zip(models, positions, strict=True):
         for percentile, count, gross in zip(PERCENTILES, *taken, strict=True):
             yield "extremes", dict(model=model, percentile=percentile, positions=count, gross=gross)
 
@@ -46,7 +47,7 @@ def extreme_positions(sections: CrossSections, scores: Floats) -> tuple[Ints, Fl
     del means
     shape = len(PERCENTILES), len(sections.timestamps)
     positions, gross = np.zeros(shape, np.int64), np.zeros(shape)
-    universe, past = moments(sections.offsets, sections.actual)[0], history(np.abs(demeaned))
+    universe, past = sections.universe, history(np.abs(demeaned))
     _trade(sections.offsets, sections.actual, universe, demeaned, past, positions, gross)
     return positions, gross
 

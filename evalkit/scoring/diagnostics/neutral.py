@@ -6,8 +6,7 @@ portfolio earns of the hedged outcome, once the controls' part is taken out. Bet
 series then loses its own slope on the market.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -15,17 +14,19 @@ from evalkit.arrays import Categories, Floats, Ints
 from evalkit.evidence.schema import FLOAT, INT, TEXT, TIME
 from evalkit.scoring.blocks import IC_INTERVAL, ic_interval
 from evalkit.scoring.buckets import bucket_count
+from evalkit.scoring.cores import in_blocks
 from evalkit.scoring.dealing import DEALS, Seating, dealt
 from evalkit.scoring.diagnostics import Measured
 from evalkit.scoring.hedge import Hedge, hedged
 from evalkit.scoring.lazy import batches
-from evalkit.scoring.ranks import average_ranks, in_blocks, unit_ranks
-from evalkit.scoring.residuals import Regression, dots
+from evalkit.scoring.moments import dots, moments
+from evalkit.scoring.ranks import average_ranks, unit_ranks
+from evalkit.scoring.residuals import left_by, terms
 from evalkit.scoring.sample import Sample
 from evalkit.scoring.traits import control_bins
 from evalkit.scoring.weights import extreme_weights, rank_weights
 from evalkit.stats.alpha import alpha_series, alpha_weights
-from evalkit.stats.interval import mean_interval
+from evalkit.stats.interval import mean_intervals, mean_of
 from evalkit.stats.search import adjust_for_search
 
 TABLES = {
@@ -53,29 +54,27 @@ def measure(sample: Sample) -> Measured:
     sections, overlap = sample.sections, sample.label.overlap
     hedge, seating = hedged(sections, overlap), Seating(sections)
     largest = np.full((len(STATISTICS), DEALS), -np.inf)
-    left: dict[str, list[Floats]] = {}
-    spreads = {}
+    left: dict[str, Floats] = {}
+    judged, spreads = set(sample.judged), {}
     for ranks in batches(sample.ranks, sample.scores, len(sections.actual)):
         products, overlaps, series = _walk(sample, hedge, seating, ranks)
         deals = dealt(products, overlaps)
         largest = np.maximum(largest, deals.max(axis=0))
-        for model, z in zip(ranks, deals[..., 0], strict=True):
-            yield "placebo", dict(model=model, statistic=np.array(STATISTICS), z=z)
-        for model, rows in series.items():
-            rows[:, np.isnan(sample.ic[model])] = np.nan
-            ic, gross = left[model] = [alpha_series(each, hedge.moves) for each in rows[:2]]
-            if model not in sample.judged:
-                continue
-            yield "neutral", dict(model=model, ic=ic, gross=gross)
-            spread, market = (alpha_series(each, hedge.moves) for each in rows[2:4])
-            # The ledger counts a date on which all names tie as flat, so this does too.
-            spread[np.isnan(sample.ic[model]) & (sections.sizes > 0)] = 0
-            spreads[model] = mean_interval(spread, overlap).mean
-            for control, alone in zip(
-                [hedge.name, *sample.controls], [market, *rows[4:]], strict=True
-            ):
-                interval = ic_interval(mean_interval(alone, overlap))
-                yield "controls", dict(model=model, control=control) | interval
+        unscored = np.isnan([sample.ic[model] for model in ranks])
+        series[:, unscored] = np.nan
+        series[:4] = alpha_series(series[:4], hedge.moves)
+        # The ledger counts a date on which all names tie as flat, so this does too.
+        series[2, unscored & (sections.sizes > 0)] = 0
+        alone = [mean_intervals(each.T, overlap) for each in series[3:]]
+        for index, model in enumerate(ranks):
+            yield "placebo", dict(model=model, statistic=np.array(STATISTICS), z=deals[index, :, 0])
+            ic, gross = left[model] = series[:2, index].copy()
+            if model in judged:
+                yield "neutral", dict(model=model, ic=ic, gross=gross)
+                spreads[model] = mean_of(series[2, index])
+                for control, intervals in zip([hedge.name, *sample.controls], alone, strict=True):
+                    block = dict(model=model, control=control)
+                    yield "controls", block | ic_interval(intervals[index])
     for statistic, values in zip(STATISTICS, largest, strict=True):
         yield "deals", dict(statistic=statistic, deal=np.arange(DEALS), largest=values)
     tests = (
@@ -90,90 +89,91 @@ def measure(sample: Sample) -> Measured:
 
 def _walk(
     sample: Sample, hedge: Hedge, seating: Seating, ranks: Mapping[str, Floats]
-) -> tuple[Floats, Floats, dict[str, Floats]]:
-    """The placebo's matrices for these sets, and their series: in full for the judged ones."""
-    dates, seats = len(sample.sections.timestamps), seating.seats
-    judged = set(sample.judged)
-    series: dict[str, Floats] = {
-        model: np.empty((4 + len(sample.controls) if model in judged else 2, dates))
-        for model in ranks
-    }
+) -> tuple[Floats, Floats, Floats]:
+    """The placebo's matrices for these sets, and their series as (series, sets, timestamps).
+
+    The series are the neutral IC, return and spread, and then the IC that is left by the market
+    and by each control.
+    """
+    offsets, seats = sample.sections.offsets, seating.seats
+    series = np.empty((4 + len(sample.controls), len(ranks), len(offsets) - 1))
     weights = np.nan_to_num(alpha_weights(hedge.moves))
+    sizes = bucket_count(sample.sections), control_bins(sample.sections)
 
     def work(first: int, stop: int) -> tuple[Floats, Floats]:
-        block = _Block(sample, hedge, sample.sections.offsets[first : stop + 1])
-        for model, rows in series.items():
-            rows[:, first:stop] = list(islice(block.series(ranks[model][block.rows]), len(rows)))
-        return block.products(seating, weights[first:stop], list(ranks.values()))
+        own = [each[offsets[first] : offsets[stop]] for each in ranks.values()]
+        block = _Block(sample, hedge, offsets[first : stop + 1], series[..., first:stop], *sizes)
+        return block.measure(own, seating, weights[first:stop])
 
-    products, overlaps = (
-        np.zeros((len(ranks), len(STATISTICS), seats, seats)),
-        np.zeros((seats,) * 2),
-    )
-    for some_products, some_overlaps in in_blocks(sample.sections.offsets, work):
+    products = np.zeros((len(ranks), len(STATISTICS), seats, seats))
+    overlaps = np.zeros((seats, seats))
+    for some_products, some_overlaps in in_blocks(offsets, work):
         products += some_products
         overlaps += some_overlaps
     return products, overlaps, series
 
 
 class _Block:
-    """Some consecutive timestamps, with all that their sets share."""
+    """Some consecutive timestamps, with all that their sets share. It fills in their `series`."""
 
-    def __init__(self, sample: Sample, hedge: Hedge, offsets: Ints) -> None:
-        self.rows = rows = slice(offsets[0], offsets[-1])
+    def __init__(
+        self, sample: Sample, hedge: Hedge, offsets: Ints, series: Floats, buckets: int, bins: int
+    ) -> None:
+        rows = slice(offsets[0], offsets[-1])
         self.offsets, self.sizes = offsets - offsets[0], np.diff(offsets)
-        self.entities = sample.sections.entities[rows]
-        controls = [
+        self.series, self.buckets, self.bins = series, buckets, bins
+        self.entities, self.hedged = sample.sections.entities[rows], hedge.outcomes[rows]
+        self.controls = [
             Categories(each.codes[rows], each.names) if isinstance(each, Categories) else each[rows]
             for each in sample.controls.values()
         ]
-        self.buckets, bins = bucket_count(sample.sections), control_bins(sample.sections)
-        plain = Regression(self.offsets)
-        joint = Regression(self.offsets, controls, bins) if controls else plain
-        self.raw = average_ranks(self.offsets, sample.sections.actual[rows])
-        hedged_ranks = average_ranks(self.offsets, hedge.outcomes[rows])
-        views = [(joint, hedged_ranks), (plain, hedged_ranks)] if controls else []
-        views += [(Regression(self.offsets, [each], bins), self.raw) for each in controls]
-        self.views = [(fit, *fit.residuals(y)) for fit, y in views or [(joint, hedged_ranks)]]
-        self.earned, _ = joint.residuals(hedge.outcomes[rows])
-        if controls:
-            # Each parameter and each unknown row takes its share of even an unrelated return.
-            self.earned *= np.repeat((self.sizes - 1) / joint.freedom().clip(1), self.sizes)
+        self.raw_units, self.hedged_units = (
+            unit_ranks(self.offsets, average_ranks(self.offsets, each, np.float32))
+            for each in (sample.sections.actual[rows], self.hedged)
+        )
 
-    def series(self, ranks: Floats) -> Iterator[Floats]:
-        """The neutral IC, return and spread, then the IC left by the market and by each control."""
-        ics = (self._correlation(ranks, *view) for view in self.views)
-        yield (neutral := next(ics))
-        unknown = np.where(np.isnan(neutral), np.nan, 0)
-        yield unknown + dots(self.offsets, rank_weights(self.offsets, ranks), self.earned)
-        extremes = extreme_weights(self.offsets, ranks, self.buckets, 0)
-        yield unknown + dots(self.offsets, extremes, self.earned)
-        yield from ics if len(self.views) > 1 else [neutral]
-
-    def _correlation(
-        self, ranks: Floats, fit: Regression, outcome: Floats, outcome_length: Floats
-    ) -> Floats:
-        score, length = fit.residuals(ranks)
-        # A score that is wholly explained has no IC left. An outcome that is, has no IC.
-        scale = np.where(outcome_length > 0, outcome_length, np.nan) * np.where(length, length, 1)
-        return dots(self.offsets, score, outcome) / scale
-
-    def products(
-        self, seating: Seating, weights: Floats, ranks: Sequence[Floats]
+    def measure(
+        self, ranks: Sequence[Floats], seating: Seating, weights: Floats
     ) -> tuple[Floats, Floats]:
-        places = seating.places(self.sizes, self.entities)
-        _, neutral, length = self.views[0]
-        outcomes = [
-            unit_ranks(self.offsets, self.raw),
-            self._scaled(neutral, length) * np.repeat(weights, self.sizes),
-            self._scaled(self.earned, np.sqrt(self.sizes)) * np.repeat(weights, self.sizes),
-        ]
+        """The placebo's products for each set, and the count of rows behind them."""
+        offsets, places = self.offsets, seating.places(self.sizes, self.entities)
+        neutral, earned = self._controlled(ranks) if self.controls else self._uncontrolled()
+        by_row = np.repeat(weights, self.sizes)
+        outcomes = [self.raw_units, neutral * by_row, self._over(earned, self.sizes) * by_row]
         sides = np.hstack([seating.laid_out(places, each) for each in outcomes])
-        scores = (unit_ranks(self.offsets, each[self.rows]) for each in ranks)
-        products = np.array([seating.laid_out(places, each).T @ sides for each in scores])
+        products = np.empty((len(ranks), seating.seats, sides.shape[1]), np.float32)
+        for index, own in enumerate(ranks):
+            units = unit_ranks(offsets, own)
+            products[index] = seating.laid_out(places, units).T @ sides
+            self.series[1:4, index] = [
+                dots(offsets, rank_weights(offsets, own), earned),
+                dots(offsets, extreme_weights(offsets, own, self.buckets, 0), earned),
+                dots(offsets, units, self.hedged_units),
+            ]
+        self.series[3][:, dots(offsets, self.hedged_units, self.hedged_units) == 0] = np.nan
+        if not self.controls:
+            self.series[0] = self.series[3]
+        self.series[1:3, np.isnan(self.series[0])] = np.nan
         present = seating.laid_out(places, np.ones(len(places)))
         by_statistic = products.reshape(len(ranks), seating.seats, len(outcomes), -1).swapaxes(1, 2)
         return by_statistic, present.T @ present
 
-    def _scaled(self, values: Floats, lengths: Floats) -> Floats:
-        return values / np.repeat(np.where(lengths > 0, lengths, 1), self.sizes)
+    def _uncontrolled(self) -> tuple[Floats, Floats]:
+        means = moments(self.offsets, self.hedged)[0]
+        return self.hedged_units, self.hedged - np.repeat(means, self.sizes)
+
+    def _controlled(self, ranks: Sequence[Floats]) -> tuple[Floats, Floats]:
+        """What the controls leave of the hedged outcome's ranks, at unit length, and of itself."""
+        offsets, scores = self.offsets, np.stack(ranks, axis=1, dtype=np.float64)
+        alone, together = terms(offsets, self.controls, self.bins)
+        for series, term in zip(self.series[4:], alone, strict=True):
+            series[:] = left_by(offsets, [term], [self.raw_units], scores).correlations.T
+        left = left_by(offsets, together, [self.hedged_units, self.hedged], scores)
+        self.series[0], (neutral, earned) = left.correlations.T, left.outcomes
+        # Each parameter and each unknown row takes its share of even an unrelated return.
+        earned *= np.repeat((self.sizes - 1) / left.freedom.clip(1), self.sizes)
+        return self._over(neutral, dots(offsets, neutral, neutral)), earned
+
+    def _over(self, values: Floats, squares: Floats | Ints) -> Floats:
+        """Values divided by the root of their timestamp's `squares`."""
+        return values / np.repeat(np.sqrt(np.where(squares > 0, squares, 1)), self.sizes)

@@ -18,6 +18,7 @@ VARIANTS: list[tuple[Portfolio, str]] = [
 
 def measure(sample: Sample) -> Measured:
     ledger = Ledger(sample)
-    for model in sample.judged:
-        for portfolio, weighting in VARIANTS:
-            yield "ledger", ledger.block(model, portfolio, weighting)
+    for blocks in sample.each(
+        lambda model: [ledger.block(model, *variant) for variant in VARIANTS], sample.judged
+    ):
+        yield from (("ledger", block) for block in blocks)

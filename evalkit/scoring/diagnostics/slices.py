@@ -8,7 +8,6 @@ from evalkit.scoring.blocks import Block
 from evalkit.scoring.buckets import typical_size
 from evalkit.scoring.diagnostics import Measured
 from evalkit.scoring.ledger import Ledger
-from evalkit.scoring.moments import moments
 from evalkit.scoring.ranks import MIN_PAIRS
 from evalkit.scoring.rows import grouped
 from evalkit.scoring.sample import Sample
@@ -68,7 +67,7 @@ def _shares(sample: Sample, model: str, codes: Ints, count: int) -> dict[str, Fl
     """(dates, groups): each group's part in the portfolio that is formed on all names."""
     sections = sample.sections
     weights = equal_weights(sections, sample.ranks[model], "long_short")
-    universe = np.repeat(moments(sections.offsets, sections.actual)[0], sections.sizes)
+    universe = np.repeat(sections.universe, sections.sizes)
     cells = np.repeat(np.arange(len(sections.sizes)) * count, sections.sizes) + codes
     earned, held = (
         np.bincount(cells, values, len(sections.sizes) * count).astype(float).reshape(-1, count)

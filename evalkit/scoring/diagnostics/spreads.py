@@ -23,5 +23,6 @@ FOR_THE_VERDICT = True
 
 def measure(sample: Sample) -> Measured:
     ledger = Ledger(sample)
-    for model in sample.competing:
-        yield "ledger", ledger.block(model, "long_short", "equal")
+    return sample.each(
+        lambda model: ("ledger", ledger.block(model, "long_short", "equal")), sample.competing
+    )

@@ -5,6 +5,7 @@ from numba import njit
 
 from evalkit.arrays import Floats, Ints
 from evalkit.evidence.schema import FLOAT, TEXT, TIME
+from evalkit.scoring.blocks import Block
 from evalkit.scoring.buckets import bucket_count, extreme_shares
 from evalkit.scoring.diagnostics import Measured
 from evalkit.scoring.ledger import Ledger
@@ -24,12 +25,15 @@ ON_EVERY_LABEL = False
 def measure(sample: Sample) -> Measured:
     sections, count, ledger = sample.sections, bucket_count(sample.sections), Ledger(sample)
     from_flat = ~np.roll(ledger.rolled, ledger.step)
-    for model in sample.judged:
+
+    def block(model: str) -> tuple[str, Block]:
         ranks = sample.ranks[model]
         new = bucket_turnover(sections.offsets, sections.entities, ranks, count, ledger.step)
         long, short = np.where(from_flat & ~np.isnan(new), 1.0, new)
         kept = rank_autocorrelation(sections, ranks, ledger.step)
-        yield "turnover", dict(model=model, long=long, short=short, rank_autocorrelation=kept)
+        return "turnover", dict(model=model, long=long, short=short, rank_autocorrelation=kept)
+
+    return sample.each(block, sample.judged)
 
 
 @njit(cache=True, nogil=True)
