@@ -13,6 +13,7 @@ from evalkit.readers import limits
 from evalkit.readers.table import Table
 from evalkit.readers.times import common_type
 from evalkit.samples.cells import IN_ORDER, Rows
+from evalkit.scoring.cores import side_by_side
 from evalkit.scoring.keys import refuse_duplicates
 from evalkit.scoring.rows import carried, grouped
 
@@ -114,18 +115,31 @@ class Grid:
         """A table's cells and the rows that fill them, for each value of the column `split`."""
         dates = table.codes(table.time, table.times, self.calendar)
         names = table.codes(table.entity, table.symbols, self.symbols)
+        if split is None:
+            cells, rows = self._in_order(table, dates, names)
+            return {
+                "": (self.shared(cells), rows if isinstance(rows, slice) else self.shared(rows))
+            }
+
+        def part(rows: Ints) -> tuple[Ints, Ints]:
+            cells, order = self._in_order(table, dates[rows], names[rows])
+            return cells, rows[order]
+
+        parts = _split(table, split, np.arange(len(dates), dtype=np.uint32))
+        placed = side_by_side(part, parts.values(), max(map(len, parts.values())))
+        return {
+            name: (self.shared(cells), self.shared(rows))
+            for name, (cells, rows) in zip(parts, placed, strict=True)
+        }
+
+    def _in_order(self, table: Table, dates: Ints, names: Ints) -> tuple[Ints, Rows]:
         cells = np.multiply(dates, self.width, dtype=np.int64)
         cells += names
-        if split is None and (cells[1:] > cells[:-1]).all():
-            return {"": (self.shared(cells), IN_ORDER)}
+        if (cells[1:] > cells[:-1]).all():
+            return cells, IN_ORDER
         rows, _ = grouped(np.arange(len(cells), dtype=np.uint32), names, self.width)
         rows, _ = grouped(rows, dates, len(self.calendar))
-        del dates, names
-        parts = {"": rows} if split is None else _split(table, split, rows)
-        return {
-            name: (self.shared(self._unique(table, cells[part])), self.shared(part))
-            for name, part in parts.items()
-        }
+        return self._unique(table, cells[rows]), rows
 
     def _unique(self, table: Table, cells: Ints) -> Ints:
         if len(repeats := cells[1:][cells[1:] == cells[:-1]]):

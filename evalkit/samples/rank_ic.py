@@ -1,6 +1,6 @@
 """Rank IC per timestamp, straight from a frame."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from evalkit.arrays import Floats
 from evalkit.errors import EvalkitError
 from evalkit.readers.frames import from_pandas
 from evalkit.readers.times import as_times
+from evalkit.samples.stacked import groups_sharing_rows
 from evalkit.scoring.keys import time_order
 from evalkit.scoring.ranks import spearman
 
@@ -52,7 +53,7 @@ def rank_ic(
             frame[time].cast(pl.String).replace_strict(text, as_times(text, None))
         )
     results = []
-    for rows, scores in _groups_sharing_rows(frame, [time, entity, actual], columns):
+    for rows, scores in _scores_by_rows(frame, [time, entity, actual], columns):
         keys = time_order(rows[time], rows[entity])
         names = sorted(scores)
         ic, pairs = spearman(
@@ -92,36 +93,24 @@ def _check_columns(frame: pl.DataFrame, roles: dict[str, list[str]]) -> None:
         raise EvalkitError("`prediction=` lists no column. Name at least one.")
 
 
-def _groups_sharing_rows(
+def _scores_by_rows(
     frame: pl.DataFrame, shared: list[str], columns: list[str]
 ) -> list[tuple[pl.DataFrame, dict[str, pl.Series]]]:
     """Models with the same keys and outcomes, which are then checked and ranked once."""
     if "model" not in frame.columns or "model" in (*shared, *columns) or frame.is_empty():
         return [(frame, {name: frame[name] for name in columns})]
-    groups: list[tuple[pl.DataFrame, dict[str, pl.Series]]] = []
-    for model, rows in _models(frame[list(dict.fromkeys(["model", *shared, *columns]))]):
-        scores = {model if len(columns) == 1 else f"{model}/{name}": rows[name] for name in columns}
-        for earlier, members in groups:
-            if all(rows[name].equals(earlier[name]) for name in shared):
-                members.update(scores)
-                break
-        else:
-            groups.append((rows, scores))
-    return groups
-
-
-def _models(frame: pl.DataFrame) -> Iterator[tuple[str, pl.DataFrame]]:
-    if frame["model"].has_nulls():
-        raise EvalkitError("Column 'model' is empty in some rows. Fill those rows in or drop them.")
-    runs = frame["model"].rle().struct.unnest()
-    if runs.head(10_000)["value"].is_unique().all() and runs["value"].is_unique().all():
-        start = 0  # each model's rows lie together, so slices serve and nothing is copied
-        for length, model in runs.iter_rows():
-            yield str(model), frame.slice(start, length)
-            start += length
-    else:
-        for (model,), rows in frame.partition_by("model", as_dict=True, include_key=False).items():
-            yield str(model), rows
+    keys, own = (frame[list(dict.fromkeys(names))] for names in (shared, columns))
+    return [
+        (
+            rows,
+            {
+                model if len(columns) == 1 else f"{model}/{c}": values[c]
+                for model, values in members.items()
+                for c in columns
+            },
+        )
+        for rows, members in groups_sharing_rows(frame["model"], keys, own)
+    ]
 
 
 def _floats(column: pl.Series) -> Floats:

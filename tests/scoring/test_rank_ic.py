@@ -96,6 +96,37 @@ def test_row_order_and_layout_change_nothing():
         assert_frame_equal(ek.rank_ic(rows, prediction="y"), wide, check_exact=True)
 
 
+@pytest.mark.parametrize("fault", [None, "actual", "symbol", "timestamp", "row", "turn"])
+def test_models_that_take_turns_by_date_share_only_what_they_share(fault):
+    wide = ragged_panel(12, 4000).sort("timestamp").with_columns(c=-pl.col("a"))
+    long = wide.unpivot(
+        ["a", "b", "c"], index=["timestamp", "symbol", "actual"], variable_name="model"
+    ).sort("timestamp", maintain_order=True)
+    last = pl.int_range(pl.len()) == pl.len() - 1
+    other = {
+        "actual": 99.0,
+        "symbol": long["symbol"][-2],
+        "timestamp": long["timestamp"][-1] + timedelta(1),
+    }
+    if fault in other:
+        long = long.with_columns(
+            pl.when(last).then(pl.lit(other[fault])).otherwise(fault).alias(fault)
+        )
+    elif fault == "row":
+        long = long.filter(~last)
+    elif fault == "turn":
+        swapped = pl.col("model").replace({"a": "b", "b": "a"})
+        late = pl.col("timestamp") == long["timestamp"][-1]
+        long = long.with_columns(model=pl.when(late).then(swapped).otherwise("model"))
+    if fault == "symbol":
+        with pytest.raises(ek.EvalkitError, match="duplicate keys"):
+            ek.rank_ic(long, prediction="value")
+        return
+    result = ek.rank_ic(long, prediction="value")
+    for model in "abc":
+        assert_matches_scipy(result.filter(model=model), long.filter(model=model), "value")
+
+
 def test_long_models_keep_their_own_rows_and_outcomes():
     first = ragged_panel(20, 40, seed=1).with_columns(model=pl.lit("first"))
     second = first.with_columns(model=pl.lit("second"), actual=-pl.col("actual"))
