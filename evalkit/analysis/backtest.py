@@ -88,9 +88,10 @@ class Backtest(Spreads):
         `deflated` is the probability that the true ratio is above `luck_sharpe`, the expected
         best of that many trials with no skill. The `effective` forms allow for their likeness.
         """
-        rows, overlap, sets = [], self.label().overlap, self._candidates().to_dicts()
+        rows, overlap = [], self.label().overlap
+        sets = self._candidates().rows_by_key("family", named=True)
         for name, among in self._family_groups().items():
-            names = sorted(row["model"] for row in sets if row["family"] in among)
+            names = sorted(row["model"] for family in among for row in sets[family])
             returns = np.column_stack([self._net(model, cost_bps) for model in names])
             result = deflated_sharpe(returns, self._rebalances_per_year(), overlap)
             rows.append(

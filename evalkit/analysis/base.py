@@ -192,13 +192,16 @@ class Base:
 
     def _check(self, *names: str | None, kinds: Sequence[str] = ("family",)) -> None:
         """Refuse a name that is of none of these `kinds`: a family, or an estimator."""
-        if not (given := [name for name in names if name is not None]):
-            return
-        sets, known = self.evidence["sets"], {name for kind in kinds for name in self._known[kind]}
-        choices = [name for kind in kinds for name in sets[kind].to_list() if name is not None]
-        called = " or ".join(kinds) if has_families(self.evidence) else "model"
-        for name in given:
-            check_name(called, name, choices, known)
+        for name in names:
+            if name is not None and not (isinstance(name, str) and name in self._choices(*kinds)):
+                known = {each for kind in kinds for each in self._known[kind]}
+                called = " or ".join(kinds) if has_families(self.evidence) else "model"
+                check_name(called, name, self._choices(*kinds), known)
+
+    @remembered
+    def _choices(self, *kinds: str) -> dict[str, None]:
+        sets = self.evidence["sets"]
+        return dict.fromkeys(name for kind in kinds for name in sets[kind].drop_nulls())
 
     def _leader_of(self, family: str | None) -> Row:
         """A family's leader, or the best that is no baseline."""

@@ -5,7 +5,15 @@ from collections.abc import Sequence
 import polars as pl
 
 from evalkit import page
-from evalkit.analysis.base import Base, NotRunError, estimate, exhibit, frame_of, required
+from evalkit.analysis.base import (
+    Base,
+    NotRunError,
+    estimate,
+    exhibit,
+    frame_of,
+    remembered,
+    required,
+)
 from evalkit.analysis.terms import has_families
 from evalkit.arrays import Floats
 from evalkit.stats.confidence_set import model_confidence_set
@@ -30,11 +38,8 @@ class Selection(Base):
     def searched(self, among: Sequence[str], label: str | None = None) -> list[str]:
         """The competing sets of these families or estimators, by name."""
         self._check(*among, kinds=("family", "estimator"))
-        sets = self._candidates(label)
-        named = zip(
-            *(sets[name].to_list() for name in ("model", "family", "estimator")), strict=True
-        )
-        if not (models := sorted(model for model, *kinds in named if {*kinds} & {*among})):
+        sets = self._sets_by_kind(self.label(label).name)
+        if not (models := sorted({model for kind in among for model in sets.get(kind, ())})):
             raise NotRunError(f"No set of {page.listing(among, 'or')} is admitted.")
         return models
 
@@ -127,6 +132,15 @@ class Selection(Base):
         return leaders.with_columns(
             p_value=pl.Series(result.p_values), included=pl.Series(result.included)
         )
+
+    @remembered
+    def _sets_by_kind(self, label: str) -> dict[str, list[str]]:
+        """The competing sets of each family and each estimator."""
+        sets: dict[str, list[str]] = {}
+        for model, *kinds in self._candidates(label)["model", "family", "estimator"].rows():
+            for kind in kinds:
+                sets.setdefault(kind, []).append(model)
+        return sets
 
     def _walk_forward(self, models: list[str], label: str | None) -> WalkForward:
         folds = self.dates(label)["fold"]

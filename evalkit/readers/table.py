@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -82,7 +83,11 @@ class Table:
         return bool(re.fullmatch("|".join(UNNAMED_LEVEL).replace("{}", r"\d+"), column))
 
     def is_float(self, column: str) -> bool:
-        return self.frame.collect_schema()[column].is_float()
+        return self._types[column].is_float()
+
+    @cached_property
+    def _types(self) -> pl.Schema:
+        return self.frame.collect_schema()
 
     def numbers(self, column: str) -> Floats:
         """A column as floats, NaN where missing."""

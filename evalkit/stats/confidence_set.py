@@ -50,13 +50,13 @@ def model_confidence_set(
     vectors = np.column_stack([np.sqrt(dates) * shared.mean(axis=1), cosines])
     negligible = 1e-9 * np.abs(vectors).max()
     left, p_values, p_value = np.arange(models), np.ones(models), 0.0
+    null = rotation.RunningLargest(vectors, draws, seed)
     while len(left) > 1:
         shortfalls = vectors[left].mean(axis=0) - vectors[left]
         shortfalls[np.abs(shortfalls).max(axis=1) <= negligible] = 0
         shortfalls = rotation.normalised(shortfalls)
         worst = shortfalls[:, 0].argmax()
-        largest = rotation.rotated(shortfalls, draws, seed).max(axis=0)
-        p_value = max(p_value, float(rotation.share_at_least(largest, shortfalls[worst, 0])))
+        p_value = max(p_value, null.share_at_least(left, shortfalls, shortfalls[worst, 0]))
         # Copies of a model share its fate.
         removed = np.abs(vectors[left] - vectors[left[worst]]).max(axis=1) <= negligible
         p_values[left[removed]] = p_value

@@ -13,11 +13,12 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from evalkit.arrays import Floats
+from evalkit.arrays import Floats, Ints
 from evalkit.stats.interval import Interval
 from evalkit.stats.variance import cosine_coefficients, cosine_count
 
 DRAWS = 10_000
+ROUNDING = 1e-6  # of a coordinate in single precision
 
 
 def unit_vectors(matrix: Floats, horizon: int, intervals: Sequence[Interval]) -> Floats:
@@ -40,6 +41,30 @@ def unit_vectors(matrix: Floats, horizon: int, intervals: Sequence[Interval]) ->
 def rotated(vectors: Floats, draws: int, seed: int) -> Floats:
     """The first coordinate of each row of `vectors` after each rotation, as (K, draws)."""
     return vectors.astype(np.float32) @ _directions(vectors.shape[1], draws, seed)
+
+
+class RunningLargest:
+    """`share_at_least` for the largest of some unit vectors, as they drift and drop out.
+
+    No coordinate moves further than its vector does. So a rotation is computed again only if its
+    largest has dropped out or could have crossed the observed value, and the share is exact.
+    """
+
+    def __init__(self, vectors: Floats, draws: int, seed: int) -> None:
+        self.vectors, self.directions = vectors.copy(), _directions(vectors.shape[1], draws, seed)
+        self.largest, self.holder = np.zeros(draws), np.zeros(draws, np.int64)
+        self.slack = np.full(draws, np.inf)
+
+    def share_at_least(self, rows: Ints, vectors: Floats, observed: float) -> float:
+        """`vectors` are those of the `rows` that are left."""
+        self.slack += np.linalg.norm(vectors - self.vectors[rows], axis=1).max() + ROUNDING
+        self.vectors[rows] = vectors
+        surely_above = (self.largest - self.slack >= observed) & np.isin(self.holder, rows)
+        unsure = np.flatnonzero(~surely_above & (self.largest + self.slack >= observed))
+        coordinates = self.directions.T[unsure] @ vectors.astype(np.float32).T
+        self.largest[unsure], self.slack[unsure] = coordinates.max(axis=1), 0
+        self.holder[unsure] = rows[coordinates.argmax(axis=1)]
+        return (1 + np.count_nonzero(self.largest >= observed)) / (1 + len(self.largest))
 
 
 def share_at_least(null: Floats, observed: Floats | float) -> Floats:

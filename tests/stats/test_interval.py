@@ -10,7 +10,13 @@ from pytest import approx
 from scipy import stats
 
 from evalkit.errors import EvalkitError
-from evalkit.stats.interval import mean_interval, paired_difference, period_difference
+from evalkit.stats.interval import (
+    mean_interval,
+    mean_intervals,
+    mean_of,
+    paired_difference,
+    period_difference,
+)
 from tests.stats.series import cosines, overlapping
 
 METHODS = ["ewc", "newey_west", "bootstrap", "plain"]
@@ -164,3 +170,15 @@ def test_period_difference_is_welch_on_the_two_intervals():
     assert (result.mean, result.p_value) == approx((a.mean - b.mean, welch.pvalue))
     assert "later period" in period_difference(later[:20], earlier, 5).reason
     assert period_difference(later, [], 5).mean is None
+
+
+@pytest.mark.parametrize("method", ["ewc", "newey_west", "bootstrap", "plain"])
+def test_many_series_get_the_intervals_that_each_gets_alone(method):
+    matrix = np.random.default_rng(0).normal(size=(121, 8))
+    matrix[:7, 1] = matrix[40:60, [2, 5]] = matrix[:, 3] = matrix[9:, 6] = np.nan
+    matrix[:, 4] = 0.1
+    together = mean_intervals(matrix, 3, method=method)
+    for found, column in zip(together, matrix.T, strict=True):
+        assert vars(found) == pytest.approx(vars(mean_interval(column, 3, method=method)))
+        assert found.mean == mean_of(column)
+    assert [each.reason is None for each in together] == [1, 1, 1, 0, 0, 1, 0, 1]

@@ -4,6 +4,7 @@ from arch.bootstrap import MCS, SPA
 from pytest import approx
 from scipy import stats
 
+from evalkit.stats import rotation
 from evalkit.stats.confidence_set import model_confidence_set
 from evalkit.stats.interval import mean_interval, paired_difference
 from evalkit.stats.monotonicity import monotonicity_test
@@ -142,3 +143,17 @@ def test_too_little_data_gives_a_reason(matrix):
         assert result.p_value is None and result.reason
     result = model_confidence_set(matrix, 21)
     assert result.included is None and result.reason
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_running_largest_equals_every_rotation_computed_afresh(seed):
+    rng = np.random.default_rng(seed)
+    vectors, rows = rotation.normalised(rng.normal(size=(60, 12))), np.arange(60)
+    running, shares = rotation.RunningLargest(vectors, 2000, seed), set()
+    while len(rows) > 1:
+        rows = np.delete(rows, rng.integers(len(rows)))
+        vectors = rotation.normalised(vectors + rng.normal(0, 0.01, vectors.shape))
+        observed, afresh = rng.uniform(0.3, 0.8), rotation.rotated(vectors[rows], 2000, seed)
+        shares.add(share := running.share_at_least(rows, vectors[rows], observed))
+        assert share == rotation.share_at_least(afresh.max(axis=0), observed)
+    assert min(shares) < 0.05 < 0.95 < max(shares)
