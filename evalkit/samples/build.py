@@ -67,14 +67,18 @@ def build_sample(request: Request) -> Sample:
         notes = [*origin.notes, *outcomes.notes(cells)]
         origin = replace(origin, notes=notes, prices=outcomes.sections)
     decay = {horizon: partial(outcomes.at, cells, horizon) for horizon in horizons}
-    later = Lazy(decay if len(decay) > 1 else {})  # prices are in memory, but a column may not be
+    later = Lazy(decay if len(decay) > 1 else {})
+    if not isinstance(outcomes, PriceOutcomes):  # prices are in memory, but a file may go
+        later = later.kept_in(sample.store, "outcomes")
+        for read in later.readers.values():
+            read()
     sample = replace(
         sample,
         described=_described(sample, models, settings.in_outcome_units),
         costs=_costs(settings),
         controls=controls_in(everything, request.controls, sample, cells),
         groups=groups,
-        horizons=later if isinstance(outcomes, PriceOutcomes) or not origin.held else dict(later),
+        horizons=later,
         origin=origin,
     )
     if column := settings.cost_column:

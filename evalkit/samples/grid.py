@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -18,8 +18,6 @@ from evalkit.scoring.keys import refuse_duplicates
 from evalkit.scoring.rows import carried, grouped
 
 Reader = Callable[[], Floats]
-
-HELD_VALUES = 60_000_000
 
 
 @dataclass(frozen=True)
@@ -53,17 +51,11 @@ def readers(fields: Mapping[str, Field], cells: Ints) -> dict[str, Reader]:
     rows = {layout: each.rows_at(cells) for layout, each in layouts.items()}
     sources = {name: (f.read, rows[id(f.cells), id(f.rows)]) for name, f in fields.items()}
 
-    @lru_cache(maxsize=None if can_hold(len(fields), cells) else 1)
     def take(name: str) -> Floats:
         read, chosen = sources[name]
         return read()[chosen]
 
     return {name: partial(take, name) for name in sources}
-
-
-def can_hold(columns: int, cells: Ints) -> bool:
-    """Whether `readers` keeps each column once it is read, and needs its source no more."""
-    return columns * len(cells) <= HELD_VALUES
 
 
 def first_given(fields: Sequence[Field], cells: Ints) -> Floats:

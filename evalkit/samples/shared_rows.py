@@ -12,12 +12,13 @@ from evalkit.arrays import Floats, Ints, Mask
 from evalkit.errors import EvalkitError
 from evalkit.evidence.admission import ALONE
 from evalkit.samples import timeline
-from evalkit.samples.grid import Field, Grid, can_hold, readers, union
+from evalkit.samples.grid import Field, Grid, readers, union
 from evalkit.samples.outcomes import OVER_A_CLOSE, TOO_LATE, Outcomes
 from evalkit.scoring.cores import side_by_side
 from evalkit.scoring.lazy import Lazy
 from evalkit.scoring.sample import Dropped, Origin, Sample
 from evalkit.scoring.sections import CrossSections
+from evalkit.scoring.store import Store
 
 # A model that would leave less than this share of the widest model's rows is set aside, so
 # that no model loses most of its rows to a peer.
@@ -121,10 +122,11 @@ class Sampler:
         label = timeline.label_info(*self.timing, bars)
         given = None if self.folds is None else timeline.given_folds(times, self.folds)
         folds = timeline.calendar_blocks(times, label.overlap) if given is None else given
-        scores = Lazy(readers({model: self.models[model] for model in models}, cells))
-        origin = Origin(own_folds=given is not None, held=can_hold(len(models), cells))
+        store, fields = Store(), {model: self.models[model] for model in models}
+        scores = Lazy(readers(fields, cells)).kept_in(store, "scores")
+        origin = Origin(own_folds=given is not None)
         symbols = grid.symbols.to_list()
-        return Sample(label, sections, symbols, bars, folds, {}, scores, origin=origin)
+        return Sample(label, sections, symbols, bars, folds, {}, scores, origin=origin, store=store)
 
     def _dropped(self, shared: Mask, admitted: list[str] | None = None) -> list[Dropped]:
         predicted = np.zeros((len(shared) + 7) // 8, np.uint8)

@@ -1,9 +1,11 @@
 """Columns that are read on demand, so that memory does not grow with the number of sets."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from typing import Generic, TypeVar
 
 from evalkit.arrays import Floats
+from evalkit.scoring.store import Store
 
 Key = TypeVar("Key")
 
@@ -11,25 +13,17 @@ BATCH_ROWS = 20_000_000  # the values of several columns that are in memory toge
 
 
 class Lazy(Mapping[Key, Floats], Generic[Key]):
-    """Each column comes from its reader. The first ones read are kept, up to `keep_bytes`."""
+    """Each column comes from its reader."""
 
-    def __init__(
-        self,
-        readers: Mapping[Key, Callable[[], Floats]],
-        keep_bytes: int = 0,
-        kept: dict[Key, Floats] | None = None,  # to share them with another of the same columns
-    ) -> None:
-        self.readers, self._keep_bytes = dict(readers), keep_bytes
-        self._kept = {} if kept is None else kept
+    def __init__(self, readers: Mapping[Key, Callable[[], Floats]]) -> None:
+        self.readers = dict(readers)
+
+    def kept_in(self, store: Store, kind: str) -> "Lazy[Key]":
+        """The same columns, each read only once."""
+        return Lazy({k: partial(store.get, (kind, k), read) for k, read in self.readers.items()})
 
     def __getitem__(self, key: Key) -> Floats:
-        if key in self._kept:
-            return self._kept[key]
-        values = self.readers[key]()
-        # Columns are read in cycles, in which evicting the oldest would never find one.
-        if values.nbytes * (len(self._kept) + 1) <= self._keep_bytes:
-            self._kept[key] = values
-        return values
+        return self.readers[key]()
 
     def __contains__(self, key: object) -> bool:
         return key in self.readers

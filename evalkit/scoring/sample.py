@@ -21,10 +21,9 @@ from evalkit.scoring.cores import side_by_side
 from evalkit.scoring.lazy import Lazy, batches
 from evalkit.scoring.ranks import average_ranks, rank_correlations, spearman
 from evalkit.scoring.sections import CrossSections
+from evalkit.scoring.store import Store
 from evalkit.spec import CostSpec
 from evalkit.stats.interval import Interval, mean_intervals
-
-KEPT_RANK_BYTES = 500_000_000
 
 Result = TypeVar("Result")
 Described = dict[str, Any]  # columns of the `sets` table; a `reason` excludes the set
@@ -51,7 +50,6 @@ class Origin:
     # The prices as given, in `actual`, on the bars that `horizon` counts. Codes are the sample's.
     prices: Callable[[], CrossSections] | None = None
     accepted: Sequence[str] = ()  # checks whose findings the user has waived
-    held: bool = False  # whether the sample holds all its columns, and reads its source no more
 
 
 @dataclass(frozen=True)
@@ -74,8 +72,8 @@ class Sample:
     classes: Floats | None = None  # 0 or 1, where scores are the chance of a class
     origin: Origin = field(default_factory=Origin)
     # Both are shared by copies.
+    store: Store = field(default_factory=Store, repr=False)
     _known_ic: dict[str, Floats] = field(default_factory=dict, repr=False)
-    _known_ranks: dict[str, Floats] = field(default_factory=dict, repr=False)
 
     def adding(
         self, described: Mapping[str, Described], scores: Mapping[str, Callable[[], Floats]]
@@ -126,7 +124,7 @@ class Sample:
         """Each set's ranks within its dates, which single precision holds exactly."""
         # A bound method would tie the sample to its own cache, and keep both alive.
         readers = {m: partial(_ranks, self.sections, self.scores, m) for m in self.scores}
-        return Lazy(readers, KEPT_RANK_BYTES, self._known_ranks)
+        return Lazy(readers).kept_in(self.store, "ranks")
 
     @cached_property
     def ic(self) -> dict[str, Floats]:

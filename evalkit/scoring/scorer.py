@@ -32,14 +32,10 @@ def score(sample: Sample, modules: Iterable[ModuleType] | None = None) -> Tables
 
 
 def score_on_demand(sample: Sample) -> tuple[Tables, Callable[[str], Tables], PutOff]:
-    """The tables that a verdict needs, a function for one set's dear ones, and the rest put off.
-
-    Scores that are too many to hold are read from their source each time. It may be gone later,
-    so their tables are not put off.
-    """
+    """The tables that a verdict needs, a function for one set's dear ones, and the others."""
     dear = list(filter(diagnostics.on_demand, diagnostics.modules()))
     usual = [each for each in diagnostics.modules() if each not in dear]
-    now = list(filter(diagnostics.for_the_verdict, usual)) if sample.origin.held else usual
+    now = list(filter(diagnostics.for_the_verdict, usual))
     put_off: PutOff = defaultdict(list)
     for module in (each for each in usual if each not in now):
         tables = cache(partial(_diagnose_for, sample, [module]))

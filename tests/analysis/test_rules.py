@@ -139,9 +139,11 @@ def test_a_file_that_changes_before_a_late_result_is_not_read_again(panel, tmp_p
     options = dict(horizon=1, cost_bps=1, horizons={2: "later"})
     expected = ek.evaluate(tmp_path / "p.parquet", **options).trading_rules()
     held = ek.evaluate(tmp_path / "p.parquet", **options)
-    monkeypatch.setattr("evalkit.samples.grid.HELD_VALUES", 0)
+    monkeypatch.setattr("evalkit.scoring.store.HELD_BYTES", 0)
+    on_disk = ek.evaluate(tmp_path / "p.parquet", **options)
+    monkeypatch.setattr("evalkit.scoring.store.LEAST_FREE_BYTES", float("inf"))
     too_large = ek.evaluate(tmp_path / "p.parquet", **options)
     frame.with_columns(later=-pl.col("actual")).head(100).write_parquet(tmp_path / "p.parquet")
-    assert held.trading_rules().equals(expected)
+    assert held.trading_rules().equals(expected) and on_disk.trading_rules().equals(expected)
     with pytest.raises(ek.EvalkitError, match="has changed since"):
         too_large.trading_rules()

@@ -1,4 +1,6 @@
 from datetime import datetime
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -156,8 +158,9 @@ def test_too_short_a_sample_has_no_interval_and_says_so(frame, horizon):
     assert all(value == value for value in row.values())
 
 
+@pytest.mark.parametrize("memory", [10**9, 50_000, 0])
 def test_tables_that_were_put_off_are_those_of_scoring_at_once_and_outlive_the_file(
-    tmp_path, monkeypatch
+    tmp_path, monkeypatch, memory
 ):
     rng = np.random.default_rng(0)
     day, name = np.divmod(np.arange(120 * 30), 30)
@@ -165,12 +168,28 @@ def test_tables_that_were_put_off_are_those_of_scoring_at_once_and_outlive_the_f
     frame = pl.DataFrame({"timestamp": day, "symbol": name.astype(str)} | columns)
     frame.write_parquet(path := tmp_path / "scores.parquet")
     options = dict(horizon=1, cost_bps=5, prediction=["a", "b"], horizons={2: "later"})
+    with monkeypatch.context() as patch:
+        patch.setattr("evalkit.scoring.diagnostics.for_the_verdict", bool)
+        at_once = ek.evaluate(path, **options).evidence
+    monkeypatch.setattr("evalkit.scoring.store.HELD_BYTES", memory)
     put_off = ek.evaluate(path, **options).evidence
-    monkeypatch.setattr("evalkit.samples.grid.HELD_VALUES", 0)
-    at_once = ek.evaluate(path, **options).evidence
     path.unlink()
 
     assert "buckets" in put_off.put_off
     assert not at_once.put_off
+    for name in ("ledger", "extremes"):
+        assert_frame_equal(
+            put_off.of_sets(name, ["b"]), at_once[name].filter(model="b"), check_row_order=False
+        )
+        assert name in put_off.put_off
     for name, table in at_once.tables.items():
         assert_frame_equal(put_off[name], table, check_row_order=False)
+
+
+def test_a_full_disk_only_makes_a_large_evaluation_slower(monkeypatch):
+    expected = ek.evaluate(FRAME, horizon=1, cost_bps=5).portfolios()
+    monkeypatch.setattr("evalkit.scoring.store.HELD_BYTES", 0)
+    if not (full := Path("/dev/full")).exists():
+        pytest.skip("this system has no device that is always full")
+    monkeypatch.setattr("tempfile.TemporaryFile", partial(full.open, "r+b"))
+    assert ek.evaluate(FRAME, horizon=1, cost_bps=5).portfolios().equals(expected)
