@@ -5,6 +5,7 @@ import re
 import shutil
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,9 @@ from evalkit.evidence.current import edited_data
 from evalkit.files import write_atomically
 from evalkit.page import source
 from evalkit.page.package_digest import digest, files_under, matters, package_digest, package_files
+from evalkit.page.rewording import reworded
 from evalkit.pipeline.own.source import source_files
-from evalkit.spec import read_spec
+from evalkit.spec import StudySpec, read_spec
 from evalkit.usage import Usage
 
 FREEZER, HIDDEN_FREEZER = "_freeze", ".quarto/_freeze"
@@ -23,6 +25,7 @@ STARTED = f"{usage.LOGS}/started.json"
 
 STRING = re.compile(r"""["']([\w./-]{1,200})["']""")
 USED_MODULE = re.compile(rf"^({usage.CALLED}|{usage.IMPORTED}) (.+)$", re.M)
+INPUTS = re.compile(r"^inputs \w+$", re.M)
 RANDOM_ID = re.compile(rb"(::: \{)#[0-9a-f]{8} (?=\.cell )")
 NAMED_STUDY = re.compile(r"""\bstudy\(\s*["']([\w-]+)["']\s*\)""")
 OTHER_STUDIES = re.compile(r"""\bstudy\s*\(|(\.|import.*)\bstudy\b|compar\w*[(.]|["'/]data["'/]""")
@@ -47,8 +50,8 @@ def dependencies(chapter: Path, root: Path) -> set[Path]:
     files = {root / text for text in strings if not text.startswith(("/", ".."))}
     for folder in (root / "data" / study for study in studies):
         files |= {folder / "study.yaml", *files_under(folder / "evidence")}
-        with suppress(EvalkitError):  # a chapter that opens the study reports its fault
-            files |= set(source_files(read_spec(folder)))
+        with suppress(EvalkitError, OSError):  # a chapter that opens the study reports it
+            files |= set(source_files(_spec(folder, (folder / "study.yaml").read_bytes())))
             files |= edited_data(folder)
     return {*_sources(chapter, root), *(path for path in files if path.is_file())}
 
@@ -103,6 +106,26 @@ def stamp_results(root: Path) -> None:
     shutil.rmtree(root / usage.LOGS, ignore_errors=True)
 
 
+def carry_over(chapter: Path, root: Path, before: bytes) -> bool:
+    """Keep results that were current for the source `before`, if only prose has changed."""
+    after, package = chapter.read_bytes(), package_files()
+    reads_itself = chapter.name in source.code(chapter, root)
+    inputs = _inputs(chapter, root, after)
+    if reads_itself or not _is_current(chapter, root, _inputs(chapter, root, before), package):
+        return False
+    results = {
+        path: reworded(path.read_bytes(), before, after)
+        for path in _results(chapter, root, FREEZER)
+    }
+    for path, content in results.items():
+        if content is None:
+            return False
+        write_atomically(path, content)
+    stamp = _stamp(chapter, root)
+    write_atomically(stamp, INPUTS.sub(f"inputs {inputs}", stamp.read_text("utf-8")).encode())
+    return True
+
+
 def edit_times(files: Iterable[Path]) -> dict[str, int]:
     """Contents cannot show an edit that was undone, and a render may have read it."""
     return {str(path): path.stat().st_mtime_ns for path in files}
@@ -113,13 +136,21 @@ def _is_unedited(package: dict[str, Path], before: dict[str, int], used: Usage |
     return before.keys() == {*map(str, package.values())} and now.items() <= before.items()
 
 
+@lru_cache(maxsize=256)
+def _spec(study: Path, _content: bytes) -> StudySpec:
+    """Many chapters use one study, and parsing it is most of what a check of them costs."""
+    return read_spec(study)
+
+
 def _sources(chapter: Path, root: Path) -> set[Path]:
     return {line.path for line in source.lines(chapter, root)}
 
 
-def _inputs(chapter: Path, root: Path) -> str:
-    files = dependencies(chapter, root)
-    return digest((path.relative_to(root).as_posix(), path.read_bytes()) for path in files)
+def _inputs(chapter: Path, root: Path, own_source: bytes = b"") -> str:
+    return digest(
+        (path.relative_to(root).as_posix(), (path == chapter and own_source) or path.read_bytes())
+        for path in dependencies(chapter, root)
+    )
 
 
 def _fingerprint(inputs: str, package: dict[str, Path], used: Usage | None) -> str:

@@ -22,6 +22,7 @@ class Builder:
         self.whole_renders = 0
         # Taken before each render, so that a save during it counts as a change.
         self._tried: dict[Path, Moment] = {}
+        self._sources: dict[Path, bytes] = {}
         self._maybe_writers: set[Path] = set()
 
     def name(self, target: Path) -> str:
@@ -33,7 +34,11 @@ class Builder:
             while target := self._next(now := Moment.of(self.root)):
                 covered = now.pages if target == self.root else {}
                 self._tried |= dict.fromkeys([target, *covered], now)
-                self._render(target)
+                before = self._sources.get(target)
+                self._sources |= {
+                    page: page.read_bytes() for page in covered or {target} - {self.root}
+                }
+                self._render(target, before)
                 if target in now.pages:
                     self._overlook_own_writes(target, now)
         except FileNotFoundError:
@@ -55,14 +60,16 @@ class Builder:
         may_be_mended = {*self.errors} == {self.root} and whole.only_read() != now.only_read()
         return self.root if may_be_mended else None
 
-    def _render(self, target: Path) -> None:
+    def _render(self, target: Path, source_before: bytes | None) -> None:
         whole = target == self.root
         self.rendering = target
         if whole:
             self.errors = {}
         self._say(f"Rendering {self.name(target)}")
         try:
-            warnings = quarto.render(self.root) if whole else quarto.render(self.root, target)
+            kept = source_before and freeze.carry_over(target, self.root, source_before)
+            arguments = [] if whole else [target, "--use-freezer"] if kept else [target]
+            warnings = quarto.render(self.root, *arguments)
         except EvalkitError as error:
             self._fail(target, str(error))
         else:

@@ -28,10 +28,10 @@ def environment() -> dict[str, str]:
     return os.environ | {"PATH": path}
 
 
-def render(root: Path, *pages: Path) -> list[str]:
-    """Render these pages, or else the book. Return the warnings, or raise the error."""
+def render(root: Path, *arguments: Path | str) -> list[str]:
+    """Render the pages named, or else the book. Return the warnings, or raise the error."""
     result = subprocess.run(
-        ["quarto", "render", *pages],
+        ["quarto", "render", *arguments],
         cwd=root,
         env=environment(),
         stdin=subprocess.DEVNULL,

@@ -95,13 +95,30 @@ def preview(finished_study, tmp_path_factory):
 
 def test_a_save_during_a_render_reaches_the_page(preview):
     preview.hold.write_text("")
-    preview.chapter.write_text(chapter("the first"))
+    preview.chapter.write_text(chapter("the first", bar=-1))
     until(preview.hold.read_text)
-    preview.chapter.write_text(chapter("the second"))
+    preview.chapter.write_text(chapter("the second", bar=-1))
     preview.hold.unlink()
     preview.shows("The words are the second.")
     preview.page.reload()
     assert "The words are the second." in preview.page.inner_text("main")
+
+
+def test_new_words_are_shown_without_running_any_code_and_freeze_as_if_it_had_run(preview):
+    frozen, good = preview.root / "_freeze", preview.chapter.read_text()
+    files = [frozen / "demo/execute-results/html.json", frozen / "demo.fingerprint"]
+    preview.settles()
+    executed = [path.read_bytes() for path in files]
+    preview.hold.write_text("")
+    preview.chapter.write_text(good.replace("The holdout is", "It’s \\*still\\*,\n\nas ever,"))
+    preview.shows("as ever, shut.")
+    preview.settles()
+    preview.chapter.write_text(good)
+    preview.shows("The holdout is shut.")
+    preview.settles()
+    assert not preview.hold.read_text()
+    preview.hold.unlink()
+    assert [path.read_bytes() for path in files] == executed
 
 
 def test_a_false_claim_is_shown_until_it_is_undone(preview):
