@@ -11,8 +11,9 @@ from evalkit.audit.defects import Defects, Moves
 from evalkit.audit.finding import Finding, some
 from evalkit.scoring.ledger import Ledger
 from evalkit.scoring.moments import dots
+from evalkit.scoring.ranks import rank_weights
 from evalkit.scoring.sample import Sample
-from evalkit.scoring.weights import equal_weights, rank_weights
+from evalkit.scoring.weights import equal_weights
 from evalkit.stats.interval import mean_interval
 
 BPS = 1e4

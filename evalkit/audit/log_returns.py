@@ -13,8 +13,8 @@ from evalkit.audit.defects import is_code
 from evalkit.audit.finding import Finding
 from evalkit.audit.influence import BPS
 from evalkit.scoring.moments import dots
+from evalkit.scoring.ranks import rank_weights
 from evalkit.scoring.sample import Sample
-from evalkit.scoring.weights import rank_weights
 from evalkit.stats.alpha import alpha_series
 from evalkit.stats.interval import mean_interval
 

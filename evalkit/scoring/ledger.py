@@ -10,8 +10,9 @@ from numba import njit
 from evalkit.arrays import Floats, Ints, Mask
 from evalkit.scoring.blocks import Block
 from evalkit.scoring.moments import moments
+from evalkit.scoring.ranks import rank_weights
 from evalkit.scoring.sample import Sample
-from evalkit.scoring.weights import Portfolio, equal_weights, rank_weights, tilt
+from evalkit.scoring.weights import Portfolio, equal_weights, tilt
 from evalkit.sessions import crosses_close, session_length, session_numbers, spacing
 
 # Months differ in length, so a position may end this share of its horizon before the next begins.

@@ -72,22 +72,33 @@ def rank_correlations(offsets: Ints, left: Floats, right: Floats) -> Floats:
     return result
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc"})
 def unit_ranks(offsets: Ints, ranks: Floats) -> Floats:
     """Finite ranks, centred and scaled so that two sets' products sum to a date's correlation.
 
     They are zero on a date that has no correlation.
     """
-    units = np.empty(len(ranks))
+    return _scaled(offsets, ranks, False)
+
+
+def rank_weights(offsets: Ints, ranks: Floats) -> Floats:
+    """Every name in proportion to its rank's distance from the middle, with one unit a side."""
+    return _scaled(offsets, ranks, True)
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc"}, error_model="numpy")
+def _scaled(offsets: Ints, ranks: Floats, by_side: bool) -> Floats:
+    result = np.empty(len(ranks))
     for t in range(len(offsets) - 1):
-        own, unit = ranks[offsets[t] : offsets[t + 1]], units[offsets[t] : offsets[t + 1]]
-        middle, squares = (len(own) + 1) / 2, 0.0
+        own, scaled = ranks[offsets[t] : offsets[t + 1]], result[offsets[t] : offsets[t + 1]]
+        middle, squares, side = (len(own) + 1) / 2, 0.0, 0.0
         for i in range(len(own)):
             squares += (own[i] - middle) * (own[i] - middle)
-        scale = 1 / np.sqrt(squares) if squares and len(own) >= MIN_PAIRS else 0.0
+            side += abs(own[i] - middle) * 0.5
+        length = side if by_side else np.sqrt(squares) * (len(own) >= MIN_PAIRS)
+        scale = 1 / length if length else 0.0
         for i in range(len(own)):
-            unit[i] = (own[i] - middle) * scale
-    return units
+            scaled[i] = (own[i] - middle) * scale
+    return result
 
 
 class _Block:

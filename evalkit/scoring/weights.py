@@ -28,20 +28,6 @@ def equal_weights(sections: CrossSections, ranks: Floats, portfolio: Portfolio) 
     return extreme_weights(sections.offsets, ranks, bucket_count(sections), holdings)
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc"}, error_model="numpy")
-def rank_weights(offsets: Ints, ranks: Floats) -> Floats:
-    """Every name in proportion to its rank's distance from the middle, with one unit a side."""
-    weights = np.zeros(len(ranks))
-    for t in range(len(offsets) - 1):
-        own, held = ranks[offsets[t] : offsets[t + 1]], weights[offsets[t] : offsets[t + 1]]
-        middle, side = (len(own) + 1) / 2, 0.0
-        for i in range(len(own)):
-            side += abs(own[i] - middle) / 2
-        for i in range(len(own) if side else 0):
-            held[i] = (own[i] - middle) / side
-    return weights
-
-
 @njit(cache=True, nogil=True)
 def tilt(offsets: Ints, weights: Floats, values: Floats, by_width: bool) -> None:
     """Share each leg out by the values' distance from their date's mean, or by their inverse.
@@ -69,13 +55,17 @@ def _pull(value: float, mean: float, side: float, by_width: bool) -> float:
     return 1 / max(value, NARROWEST_WIDTH) if by_width else max(0.0, side * (value - mean))
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
 def extreme_weights(offsets: Ints, ranks: Floats, buckets: int, holdings: int) -> Floats:
     """The top bucket against the bottom one, or the top `holdings` alone if there are any."""
-    weights = np.zeros(len(ranks))
-    for t in range(len(offsets) - 1):
-        own, held = ranks[offsets[t] : offsets[t + 1]], weights[offsets[t] : offsets[t + 1]]
-        size = float(min(holdings, len(own))) if holdings else len(own) / buckets
-        for side in range(1, 0 if holdings else -2, -2):
-            add_shares(own, size, side, side * size, held)
+    weights, names = np.zeros(len(ranks)), np.diff(offsets)
+    places = names.clip(max=holdings).astype(float) if holdings else names / buckets
+    for side in (1,) if holdings else (1, -1):
+        _add_leg(offsets, ranks, places, side, weights)
     return weights
+
+
+@njit(cache=True, nogil=True)
+def _add_leg(offsets: Ints, ranks: Floats, places: Floats, side: int, weights: Floats) -> None:
+    for t in range(len(places)):
+        rows = slice(offsets[t], offsets[t + 1])
+        add_shares(ranks[rows], places[t], side, side * places[t], weights[rows])

@@ -20,11 +20,11 @@ from evalkit.scoring.diagnostics import Measured
 from evalkit.scoring.hedge import Hedge, hedged
 from evalkit.scoring.lazy import batches
 from evalkit.scoring.moments import dots, moments
-from evalkit.scoring.ranks import average_ranks, unit_ranks
+from evalkit.scoring.ranks import average_ranks, rank_weights, unit_ranks
 from evalkit.scoring.residuals import left_by, terms
 from evalkit.scoring.sample import Sample
 from evalkit.scoring.traits import control_bins
-from evalkit.scoring.weights import extreme_weights, rank_weights
+from evalkit.scoring.weights import extreme_weights
 from evalkit.stats.alpha import alpha_series, alpha_weights
 from evalkit.stats.interval import mean_intervals, mean_of
 from evalkit.stats.search import adjust_for_search
