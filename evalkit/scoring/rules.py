@@ -22,7 +22,7 @@ def smoothed(offsets: Ints, entities: Ints, ranks: Floats, half_life: int) -> Fl
     return result
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, fastmath={"reassoc"}, error_model="numpy")
 def buffered_weights(
     offsets: Ints, entities: Ints, ranks: Floats, buckets: int, buffer: int, step: int, rolled: Mask
 ) -> Floats:
@@ -38,19 +38,24 @@ def buffered_weights(
         )
         for row in range(start, stop):
             held[entities[row]] = weights[row]
-        top, bottom = extreme_shares(ranks[first : first + n], n / buckets)
+        own, names, result = (
+            ranks[first : first + n],
+            entities[first : first + n],
+            weights[first : first + n],
+        )
+        top, bottom = extreme_shares(own, n / buckets)
         if buffer:
-            high, low = extreme_shares(
-                ranks[first : first + n], min(n / 2, (1 + buffer) * n / buckets)
-            )
+            high, low = extreme_shares(own, min(n / 2, (1 + buffer) * n / buckets))
             for i in range(n):
-                if held[entities[first + i]] > 0:
-                    top[i] = high[i]
-                elif held[entities[first + i]] < 0:
-                    bottom[i] = low[i]
-        long, short = max(top.sum(), 1e-12), max(bottom.sum(), 1e-12)
+                # Products, because a branch on what is held cannot be predicted.
+                was = held[names[i]]
+                top[i] = (was > 0) * high[i] + (was <= 0) * top[i]
+                bottom[i] = (was < 0) * low[i] + (was >= 0) * bottom[i]
+        long = short = 0.0
         for i in range(n):
-            weights[first + i] = top[i] / long - bottom[i] / short
+            long, short = long + top[i], short + bottom[i]
+        for i in range(n):
+            result[i] = top[i] / max(long, 1e-12) - bottom[i] / max(short, 1e-12)
         for row in range(start, stop):
             held[entities[row]] = 0
     return weights

@@ -1,15 +1,18 @@
 """The probability of backtest overfitting."""
 
 from dataclasses import dataclass
+from functools import cache
 from itertools import combinations
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from evalkit.arrays import Floats
 from evalkit.errors import EvalkitError
 from evalkit.stats.checks import as_matrix, check_count, varies
 
 MIN_BLOCKS, MAX_BLOCKS = 4, 16
+CELLS_AT_ONCE = 1 << 14  # of splits by strategies, which then stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -46,19 +49,31 @@ def overfitting_probability(
         reason = f"the splits need {2 * MIN_BLOCKS} periods, and there are {len(matrix) // horizon}"
         return Overfitting(None, reason=reason)
 
-    chosen = np.array(list(combinations(range(blocks), blocks // 2)))
-    halves = np.zeros((len(chosen), blocks))
-    np.put_along_axis(halves, chosen, 1, axis=1)
     starts = np.arange(blocks) * len(matrix) // blocks
     matrix[(starts[1:, None] - np.arange(1, horizon)).ravel()] = np.nan
     filled = np.nan_to_num(matrix)
-    count, total, squares = (
-        halves @ np.add.reduceat(moment, starts)
-        for moment in (1.0 * ~np.isnan(matrix), filled, filled**2)
+    moments = np.array(
+        [np.add.reduceat(m, starts) for m in (1.0 * ~np.isnan(matrix), filled, filled**2)]
     )
-    # Mean over root mean square ranks as the Sharpe ratio does, and is defined for a constant half.
-    merit = (total / np.sqrt(np.maximum(count * squares, np.finfo(float).tiny))).round(12)
-    held_out = merit[::-1]  # in this order, the mirror image of a split is its complement
-    winner = np.take_along_axis(held_out, merit.argmax(axis=1, keepdims=True), axis=1)
-    balance = np.sum(held_out > winner, axis=1) - np.sum(held_out < winner, axis=1)
-    return Overfitting(float(np.mean(np.sign(balance) + 1) / 2), len(chosen))
+    splits, signs = _splits(blocks), 0
+    for some in np.array_split(splits, 1 + len(splits) * matrix.shape[1] // CELLS_AT_ONCE):
+        halves = _merit(some @ moments), _merit((1 - some) @ moments)
+        for chosen_on, held_out in (halves, halves[::-1]):
+            winner = np.take_along_axis(held_out, chosen_on.argmax(axis=1, keepdims=True), axis=1)
+            signs += np.sign(np.sign(held_out - winner).sum(axis=1)).sum()
+    return Overfitting(float(signs / (2 * len(splits)) + 1) / 2, 2 * len(splits))
+
+
+@cache
+def _splits(blocks: int) -> Floats:
+    """A row of ones and zeros for each half of the blocks that holds the first."""
+    others = np.array(list(combinations(range(1, blocks), blocks // 2)))
+    halves = np.ones((len(others), blocks))
+    np.put_along_axis(halves, others, 0, axis=1)
+    return halves
+
+
+def _merit(moments: Floats) -> Floats:
+    """Mean over root mean square ranks as the Sharpe ratio does, and is defined for a constant."""
+    count, total, squares = moments
+    return (total / np.sqrt(np.maximum(count * squares, np.finfo(float).tiny))).round(12)

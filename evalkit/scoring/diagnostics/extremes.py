@@ -52,7 +52,7 @@ def extreme_positions(sections: CrossSections, scores: Floats) -> tuple[Ints, Fl
     return positions, gross
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, fastmath={"reassoc"})
 def _trade(
     offsets: Ints,
     actual: Floats,
@@ -64,12 +64,14 @@ def _trade(
 ) -> None:
     for t in range(len(universe)):
         first, stop = offsets[t], offsets[t + 1]
+        own, outcomes, mean = demeaned[first:stop], actual[first:stop], universe[t]
         for p in range(len(PERCENTILES) if first else 1):
             rank = math.ceil(first * PERCENTILES[p] / 100)
             bar, count, total = past.ordered[smallest(past, 0, rank)] if rank else 0.0, 0, 0.0
-            for row in range(first, stop):
-                side = int(demeaned[row] > bar) - int(demeaned[row] < -bar)
-                count, total = count + side * side, total + side * (actual[row] - universe[t])
+            for i in range(len(own)):
+                excess = outcomes[i] - mean
+                count += abs(own[i]) > bar
+                total += excess if own[i] > bar else -excess if own[i] < -bar else 0.0
             positions[p, t], gross[p, t] = count, total
         for row in range(first, stop):
             reveal(past, 0, row)

@@ -5,6 +5,7 @@ Returns are put on one footing: what the capital earns while the label's own pos
 
 import math
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -12,6 +13,7 @@ import polars as pl
 from evalkit.evidence.schema import FLOAT, INT, TEXT, TIME
 from evalkit.scoring.blocks import Block
 from evalkit.scoring.buckets import bucket_count
+from evalkit.scoring.cores import side_by_side
 from evalkit.scoring.diagnostics import Measured
 from evalkit.scoring.ledger import Ledger
 from evalkit.scoring.ranks import average_ranks
@@ -46,7 +48,7 @@ def measure(sample: Sample) -> Measured:
         return
     cost, own = sample.costs.low_bps, sample.label.horizon
     for model in sample.judged:
-        if not (rules := list(_rules(sample, model))):
+        if not (rules := _rules(sample, model)):
             continue
         # Rules are compared up to the last date on which every one has an outcome.
         end = min(np.flatnonzero(~np.isnan(rule["gross"]))[-1] for rule in rules) + 1
@@ -75,27 +77,32 @@ def measure(sample: Sample) -> Measured:
         yield "chosen_rule", block | dict(hindsight=net[:, walk.leader])
 
 
-def _rules(sample: Sample, model: str) -> Iterator[Block]:
-    """Each rule with its series. A holding period is left out if the sample is too short for it."""
-    sections, label = sample.sections, sample.label
-    for holding in sorted({label.horizon, *sample.horizons}):
-        held = sample if holding == label.horizon else sample.held_for(holding)
-        ledger, timing = Ledger(held), held.label
-        if np.count_nonzero(held.sections.sizes) < 2 * MIN_PERIODS * timing.overlap:
-            if held is sample:
-                return
-            continue
-        rows, buckets = (held.sections.offsets, held.sections.entities), bucket_count(sections)
-        for smoothing in (each * math.ceil(label.overlap / 4) for each in HALF_LIVES):
-            ranks = held.ranks[model]
-            if smoothing:
-                ranks = average_ranks(rows[0], smoothed(*rows, ranks, smoothing), np.float32)
-            for buffer in BUFFERS:
-                weights = buffered_weights(
-                    *rows, ranks, buckets, buffer, ledger.step, ledger.rolled
-                )
-                gross, traded = np.multiply(ledger.account(weights), label.books / timing.books)
-                rule = dict(holding=holding, smoothing=smoothing, buffer=buffer, books=timing.books)
-                yield rule | dict(
-                    gross=gross, traded=traded, overlap=timing.overlap, gap=timing.gap
-                )
+def _rules(sample: Sample, model: str) -> list[Block]:
+    """Each rule with its series, or none if the sample is too short for the label's own horizon."""
+    holdings = sorted({sample.label.horizon, *sample.horizons})
+    found = list(
+        side_by_side(
+            lambda holding: list(_held_for(sample, model, holding)),
+            holdings,
+            len(sample.sections.actual),
+        )
+    )
+    return list(chain(*found)) if found[holdings.index(sample.label.horizon)] else []
+
+
+def _held_for(sample: Sample, model: str, holding: int) -> Iterator[Block]:
+    label = sample.label
+    held = sample if holding == label.horizon else sample.held_for(holding)
+    ledger, timing = Ledger(held), held.label
+    if np.count_nonzero(held.sections.sizes) < 2 * MIN_PERIODS * timing.overlap:
+        return
+    rows, buckets = (held.sections.offsets, held.sections.entities), bucket_count(sample.sections)
+    for smoothing in (each * math.ceil(label.overlap / 4) for each in HALF_LIVES):
+        ranks = held.ranks[model]
+        if smoothing:
+            ranks = average_ranks(rows[0], smoothed(*rows, ranks, smoothing), np.float32)
+        for buffer in BUFFERS:
+            weights = buffered_weights(*rows, ranks, buckets, buffer, ledger.step, ledger.rolled)
+            gross, traded = np.multiply(ledger.account(weights), label.books / timing.books)
+            rule = dict(holding=holding, smoothing=smoothing, buffer=buffer, books=timing.books)
+            yield rule | dict(gross=gross, traded=traded, overlap=timing.overlap, gap=timing.gap)
