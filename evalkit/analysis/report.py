@@ -3,7 +3,7 @@
 import inspect
 from typing import TYPE_CHECKING
 
-from evalkit import page
+from evalkit import blas, page
 from evalkit.analysis.subjects import EXHIBITS, MIDDLE, Question, questions
 from evalkit.analysis.terms import has_families, is_study
 from evalkit.page.overview import Gate, Judged, Overview
@@ -39,6 +39,7 @@ OF_STUDIES = {"table_labels", "table_coverage", "plot_timeline"}
 TALLEST, MOST_ROWS = 700, 10  # of a figure in pixels, and of a table, that is shown unfolded
 
 
+@blas.on_one_thread()
 def report_of(analysis: "Analysis") -> page.Report:
     with analysis._vocabulary.in_use():
         sections: dict[str, list[Block]] = {"": [_overview(analysis)]}

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from evalkit.errors import EvalkitError
 from evalkit.readers.table import Table, check_named_columns
 from evalkit.samples.align import Aligned, aligned
@@ -66,7 +68,8 @@ def build_sample(request: Request) -> Sample:
     if isinstance(outcomes, PriceOutcomes):
         notes = [*origin.notes, *outcomes.notes(cells)]
         origin = replace(origin, notes=notes, prices=outcomes.sections)
-    decay = {horizon: partial(outcomes.at, cells, horizon) for horizon in horizons}
+    decay = {each: partial(outcomes.at, cells, each) for each in horizons}
+    decay[horizon] = partial(np.asarray, sample.sections.actual)
     later = Lazy(decay if len(decay) > 1 else {})
     if not isinstance(outcomes, PriceOutcomes):  # prices are in memory, but a file may go
         later = later.kept_in(sample.store, "outcomes")

@@ -120,9 +120,10 @@ def _add_sums(
 def _projected(
     offsets: Ints, entities: Ints, actual: Floats, mean: Floats, loadings: Floats
 ) -> Floats:
-    component = np.zeros(len(mean))
+    component = np.empty(len(mean))
     for t in range(len(mean)):
+        total = 0.0
         for row in range(offsets[t], offsets[t + 1]):
-            component[t] += loadings[entities[row]] * (actual[row] - mean[t])
-        component[t] /= max(1, offsets[t + 1] - offsets[t])
+            total += loadings[entities[row]] * (actual[row] - mean[t])
+        component[t] = total / (offsets[t + 1] - offsets[t]) if total else 0.0
     return component

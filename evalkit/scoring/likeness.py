@@ -5,12 +5,14 @@ from itertools import pairwise
 
 import numpy as np
 
+from evalkit import blas
 from evalkit.arrays import Floats, Ints
 from evalkit.scoring.cores import in_blocks
 from evalkit.scoring.lazy import batches
 from evalkit.scoring.ranks import unit_ranks
 
 
+@blas.on_one_thread()
 def correlation_sums(
     offsets: Ints, ranks: Mapping[str, Floats], models: Sequence[str], edges: Sequence[int]
 ) -> Floats:

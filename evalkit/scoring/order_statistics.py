@@ -13,6 +13,10 @@ from numba.extending import intrinsic
 
 from evalkit.arrays import Floats, Ints
 
+EACH_BYTE = 0x0101010101010101
+# For each byte, the places of its set bits in order.
+IN_A_BYTE = np.argsort(~np.arange(256)[:, None] >> np.arange(8) & 1, kind="stable").astype(np.uint8)
+
 
 class History(NamedTuple):
     """The values of some groups. Group g owns words `first_word[g]` up to `first_word[g + 1]`."""
@@ -99,20 +103,39 @@ def reveal(past: History, group: int, row: int) -> None:
 @njit(cache=True, nogil=True, forceinline=True)
 def smallest(past: History, group: int, k: int) -> int:
     """The slot of the k-th smallest value revealed in a group, counting from 1."""
+    word, before = word_of(past, group, k)
+    return slot_in(past, word, k - before)
+
+
+@njit(cache=True, nogil=True, forceinline=True)
+def word_of(past: History, group: int, k: int) -> tuple[int, int]:
+    """The word that holds that value, and how many of the group's lie before the word."""
+    wanted = k
     word, last, step = past.first_word[group], past.first_word[group + 1] - 1, past.top_step[group]
-    # Both searches multiply by a condition because a branch here cannot be predicted.
+    # The search multiplies by a condition because a branch here cannot be predicted.
     while step:
         node = word + step - 1
         count = past.tree[min(node, last)]
         beyond = (node <= last) & (count < k)
         word, k, step = word + step * beyond, k - count * beyond, step >> 1
-    bits, bit = past.bits[word], 0
-    for shift in range(6):
-        width = 32 >> shift
-        count = _bits_set((bits >> bit) & ((1 << width) - 1))  # type: ignore[call-arg]
-        beyond = count < k
-        bit, k = bit + width * beyond, k - count * beyond
-    return 64 * word + bit
+    return word, wanted - k
+
+
+@njit(cache=True, nogil=True, forceinline=True)
+def slot_in(past: History, word: int, k: int) -> int:
+    """The slot of a word's k-th value, or -1 if it has none."""
+    bits = past.bits[word]
+    return 64 * word + _kth_bit(bits, k) if 0 < k <= _bits_set(bits) else -1  # type: ignore[call-arg]
+
+
+@njit(cache=True, nogil=True, forceinline=True)
+def _kth_bit(bits: int, k: int) -> int:
+    """The place of the k-th bit set. All eight bytes are counted at once."""
+    pairs = bits - ((bits >> 1) & 0x5555555555555555)
+    fours = (pairs & 0x3333333333333333) + ((pairs >> 2) & 0x3333333333333333)
+    up_to = ((fours + (fours >> 4)) & 0x0F0F0F0F0F0F0F0F) * EACH_BYTE
+    shift = 8 * _bits_set(((k + 63) * EACH_BYTE - up_to) & (64 * EACH_BYTE))  # type: ignore[call-arg]
+    return shift + IN_A_BYTE[(bits >> shift) & 255, k - 1 - (((up_to << 8) >> shift) & 255)]
 
 
 @intrinsic

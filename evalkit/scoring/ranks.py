@@ -2,7 +2,7 @@
 
 NumPy sorts plain integers many times faster than anything argsorts floats. So each value
 becomes one integer that orders as the value does, with its position in place of the lowest
-bits. Values that then look equal are ordered by the displaced bits, so no precision is lost.
+bits. Values that then look equal are sorted again by the displaced bits, so no precision is lost.
 """
 
 from collections.abc import Sequence
@@ -14,6 +14,7 @@ from evalkit.arrays import Floats, Ints, Mask
 from evalkit.scoring.cores import in_blocks
 
 MIN_PAIRS = 5
+EXACT_IN_SINGLE = 1 << 23  # half ranks up to here fit single precision
 
 _ONE, _SIGN, _LAST = np.uint64(1), np.uint64(1 << 63), np.uint64(2**64 - 1)
 _INF = np.float64(np.inf).view(np.uint64)  # its bits are all set in NaN too
@@ -124,19 +125,27 @@ class _Block:
         counts, inexact = np.empty(len(keys), np.int64), np.empty(len(keys), bool)
         _pack(self.offsets, bits, partner.view(np.uint64), shift, keys, counts)
         keys.sort(axis=1)
-        ranks = np.full(len(values), 0 if centred else np.nan, np.float32)
+        kind = np.float32 if keys.shape[1] < EXACT_IN_SINGLE else np.float64
+        ranks: Floats = np.full(len(values), 0 if centred else np.nan, kind)
         lowest = (1 - counts) / 2 if centred else np.ones(len(counts))
-        layout = self.offsets, bits, counts, lowest, shift, keys
-        _unpack(*layout, ranks, inexact)
-        if inexact.any():  # apart, so that Numba compiles its sort only where it is needed
-            _split_near_ties(*layout, ranks, inexact)
+        _unpack(self.offsets, bits, counts, lowest, shift, keys, ranks, inexact)
+        if inexact.any():
+            sizes = np.diff(self.offsets)
+            rows, again = (
+                np.repeat(inexact, sizes),
+                _Block(np.append(0, sizes[inexact].cumsum()), None),
+            )
+            finer = self._finer(values[rows], ranks[rows])
+            ranks[rows] = again.ranks(finer, partner[rows], centred=centred)[0]
         return ranks, counts
 
-
-@njit(cache=True, inline="always")
-def _ordered(bits: np.uint64) -> np.uint64:
-    """A float's bits as an integer that sorts as the float does."""
-    return ~bits if bits & _SIGN else bits | _SIGN
+    def _finer(self, values: Floats, ranks: Floats) -> Floats:
+        """Numbers in the values' order, made of their rank so far and then their displaced bits."""
+        bits, shift, width = values.view(np.uint64), self.position_bits, self.keys.shape[1]
+        place = (2 * np.fmax(ranks, -width, dtype=np.float64) + 2 * width).astype(np.uint64)
+        displaced = np.where(bits & _SIGN, ~bits, bits) & ((_ONE << shift) - _ONE)
+        finer = (place << shift | displaced) << (60 - 2 * shift)  # so the top two bits stay clear
+        return np.where(np.isfinite(values), finer.view(np.float64), np.nan)
 
 
 @njit(cache=True, nogil=True)
@@ -148,7 +157,9 @@ def _pack(
         packed, count = keys[row], 0
         for position in range(len(own)):
             usable = (own[position] & _INF != _INF) & (other[position] & _INF != _INF)
-            key = (_ordered(own[position]) >> shift << shift) | np.uint64(position)
+            # A float's bits, as an integer that sorts as the float does.
+            ordered = ~own[position] if own[position] & _SIGN else own[position] | _SIGN
+            key = (ordered >> shift << shift) | np.uint64(position)
             packed[position] = key if usable else _LAST
             count += usable
         for position in range(len(own), len(packed)):
@@ -167,56 +178,23 @@ def _unpack(
     ranks: Floats,
     inexact: Mask,
 ) -> None:
+    """Rank sorted keys, tying those with equal high bits. Mark where unequal values were tied."""
     low = (_ONE << shift) - _ONE
     for row in range(len(keys)):
-        own = slice(offsets[row], offsets[row + 1])
-        inexact[row] = _share(keys[row][: counts[row]], bits[own], low, lowest[row], ranks[own])
-
-
-@njit(cache=True, inline="always")
-def _share(packed: Ints, bits: Ints, low: np.uint64, lowest: float, ranks: Floats) -> bool:
-    """Rank sorted keys, tying those with equal high bits. True if unequal values were tied."""
-    inexact, start = False, 0
-    while start < len(packed):
-        head, stop = packed[start], start + 1
-        while stop < len(packed) and packed[stop] ^ head <= low:
-            stop += 1
-        rank = lowest + (start + stop - 1) * 0.5
-        ranks[head & low] = rank
-        for index in range(start + 1, stop):
-            ranks[packed[index] & low] = rank
-            inexact |= bits[packed[index] & low] != bits[head & low]
-        start = stop
-    return inexact
-
-
-@njit(cache=True, nogil=True)
-def _split_near_ties(
-    offsets: Ints,
-    bits: Ints,
-    counts: Ints,
-    lowest: Floats,
-    shift: np.uint64,
-    keys: Ints,
-    ranks: Floats,
-    inexact: Mask,
-) -> None:
-    low = (_ONE << shift) - _ONE
-    for row in range(len(keys)):
-        own, packed = slice(offsets[row], offsets[row + 1]), keys[row][: counts[row]]
-        start = 0
-        while inexact[row] and start < len(packed):
-            stop = start + 1
-            while stop < len(packed) and packed[stop] ^ packed[start] <= low:
+        rows = slice(offsets[row], offsets[row + 1])
+        packed, given, own, count, start = keys[row], bits[rows], ranks[rows], counts[row], 0
+        blurred = False
+        while start < count:
+            head, stop = packed[start], start + 1
+            while stop < count and packed[stop] ^ head <= low:
                 stop += 1
-            if stop - start > 1:
-                run = packed[start:stop]
-                for index in range(len(run)):
-                    position = run[index] & low
-                    run[index] = (_ordered(bits[own][position]) & low) << shift | position
-                run.sort()
-                _share(run, bits[own], low, lowest[row] + start, ranks[own])
+            rank = lowest[row] + (start + stop - 1) * 0.5
+            own[head & low] = rank
+            for index in range(start + 1, stop):
+                own[packed[index] & low] = rank
+                blurred |= given[packed[index] & low] != given[head & low]
             start = stop
+        inexact[row] = blurred
 
 
 @njit(cache=True, nogil=True)
@@ -264,7 +242,7 @@ def _ranks_among(ranks: Floats, values: Floats, base: Floats, count: int) -> Flo
         below[int(2 * ranks[index]) + size + 1] += usable
     for slot in range(1, len(below)):
         below[slot] += below[slot - 1]
-    result = np.empty(size, dtype=np.float32)
+    result = np.empty_like(ranks)
     for index in range(size):
         slot = int(2 * ranks[index]) + size
         usable = np.isfinite(values[index]) & np.isfinite(base[index])

@@ -7,6 +7,7 @@ from types import ModuleType
 
 import polars as pl
 
+from evalkit import blas
 from evalkit.evidence.model import PutOff
 from evalkit.evidence.schema import SCHEMAS
 from evalkit.scoring import diagnostics
@@ -48,6 +49,7 @@ def _diagnose_for(sample: Sample, modules: list[ModuleType], model: str | None) 
     return diagnose(sample if model is None else sample.only(model), modules)
 
 
+@blas.on_one_thread()
 def diagnose(sample: Sample, modules: Iterable[ModuleType]) -> Tables:
     """The tables of some diagnostics. One without rows is left out."""
     blocks: dict[str, list[Block]] = defaultdict(list)

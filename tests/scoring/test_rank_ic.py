@@ -163,3 +163,13 @@ def test_bad_input_is_refused_in_one_paragraph(spoil, message):
     with pytest.raises(ek.EvalkitError, match=message) as raised:
         ek.rank_ic(spoil(ragged_panel(5, 20)), prediction="a")
     assert "\n" not in str(raised.value)
+
+
+@pytest.mark.parametrize("in_single", [1 << 23, 0])
+def test_values_that_differ_only_in_their_last_bits_are_ranked_exactly(in_single, monkeypatch):
+    monkeypatch.setattr("evalkit.scoring.ranks.EXACT_IN_SINGLE", in_single)
+    frame, rng = ragged_panel(30, 900), np.random.default_rng(0)
+    some_dates = (frame["timestamp"].dt.day() % 3 > 0).to_numpy()
+    nudges = 1 + some_dates * rng.integers(2000, size=(2, len(frame))) * 2.0**-52
+    frame = frame.with_columns(pl.col("a") * nudges[0], pl.col("actual") * nudges[1])
+    assert_matches_scipy(ek.rank_ic(frame, prediction="a"), frame, "a")

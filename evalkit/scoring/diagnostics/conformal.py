@@ -21,7 +21,7 @@ from evalkit.arrays import Floats, Ints
 from evalkit.evidence.schema import FLOAT, INT, TEXT, TIME
 from evalkit.scoring.diagnostics import Measured, spreads
 from evalkit.scoring.ledger import Ledger
-from evalkit.scoring.order_statistics import History, history, reveal, smallest
+from evalkit.scoring.order_statistics import History, history, reveal, slot_in, smallest, word_of
 from evalkit.scoring.sample import Sample
 from evalkit.scoring.sections import CrossSections
 from evalkit.scoring.weights import Portfolio
@@ -148,10 +148,16 @@ def _walk(
 ) -> None:
     calibrated, covered, mean_width, kept = results
     levels, tracks = nominal.copy(), len(nominal)
+    # Where each name's quantile last lay, as it mostly still does: a word, and the count before it.
+    words = own.first_word[:-1].repeat(tracks).reshape(-1, tracks)
+    before = np.zeros_like(words)
     for t in range(delay, len(calibrated)):
         known, young = t - delay, False
         for row in range(offsets[known], offsets[known + 1]):
-            reveal(own, entities[row], row)
+            name = entities[row]
+            reveal(own, name, row)
+            for track in range(tracks):
+                before[name, track] += own.place[row] < 64 * words[name, track]
         for row in range(offsets[t], offsets[t + 1]):
             young |= own.revealed[entities[row]] < FEWEST_RESIDUALS
         while young and pooled.revealed[0] < offsets[known + 1]:
@@ -164,11 +170,21 @@ def _walk(
         first, slots = offsets[t], np.empty((tracks, calibrated[t]), np.int64)
         for i in range(calibrated[t]):  # all of a name's lookups at once, while it is in cache
             name = entities[first + i]
-            enough = own.revealed[name] >= FEWEST_RESIDUALS
+            count = own.revealed[name]
             for track in range(tracks):
-                slots[track, i] = _slot(own, name, levels[track]) if enough else -1
+                k, slot = _rank(count, levels[track]), -1
+                if count >= FEWEST_RESIDUALS:
+                    slot = slot_in(own, words[name, track], k - before[name, track])
+                    if slot < 0:
+                        words[name, track], before[name, track] = word_of(own, name, k)
+                        slot = slot_in(own, words[name, track], k - before[name, track])
+                slots[track, i] = slot
         for track in range(tracks):
-            shared = pooled.ordered[_slot(pooled, 0, levels[track])] if young else 0.0
+            shared = (
+                pooled.ordered[smallest(pooled, 0, _rank(pooled.revealed[0], levels[track]))]
+                if young
+                else 0.0
+            )
             keep, hits, total = kept_as[track], 0, 0.0
             for i in range(calibrated[t]):
                 width = own.ordered[slots[track, i]] if slots[track, i] >= 0 else shared
@@ -179,6 +195,5 @@ def _walk(
 
 
 @njit(cache=True, nogil=True, forceinline=True)
-def _slot(past: History, group: int, level: float) -> int:
-    count = past.revealed[group]
-    return smallest(past, group, max(1, min(count, math.ceil((count + 1) * level / 100))))
+def _rank(count: int, level: float) -> int:
+    return max(1, min(count, math.ceil((count + 1) * level / 100)))
