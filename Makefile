@@ -22,8 +22,8 @@ test: .venv/test.installed quarto
 	$(ACTIVATE) OMP_NUM_THREADS=1 pytest -n 2 --dist loadfile --doctest-modules evalkit tests
 
 # The peers need a newer Python, so the benchmarks have an environment of their own.
-bench: $(ENVIRONMENT)-bench/installed
-	"$(ENVIRONMENT)-bench/bin/python" -m benchmarks $(CASES)
+bench: $(ENVIRONMENT)-bench/installed quarto
+	PATH="$(CURDIR)/.venv/bin:$$PATH" "$(ENVIRONMENT)-bench/bin/python" -m benchmarks $(CASES)
 
 $(ENVIRONMENT)-bench/installed: pyproject.toml constraints.txt
 	$(BENCH_PYTHON) -m venv "$(@D)"

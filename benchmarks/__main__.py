@@ -7,37 +7,57 @@ import os
 import platform
 import sys
 from importlib.metadata import version
-from pathlib import Path
 
-from benchmarks import fitting, processes, scoring, verdict_speed
-from benchmarks.timing import HEADER
+from benchmarks import (
+    editing,
+    fitting,
+    growth,
+    neutral,
+    processes,
+    released,
+    scoring,
+    verdict_speed,
+)
+from benchmarks.timing import HEADER, ROOT
 
-TABLE = Path(__file__).parents[1] / "chapters" / "manual" / "_timings.md"
+TABLE = ROOT / "chapters" / "manual" / "_timings.md"
 CASES = {
     case.__name__: case
     for case in (
         scoring.rank_ic,
         verdict_speed.verdict,
+        released.released,
+        neutral.neutral,
         verdict_speed.from_prices,
+        verdict_speed.from_returns,
         scoring.one_factor,
         scoring.conformal,
         fitting.search,
         fitting.grids,
+        fitting.seeds,
         processes.start_up,
+        processes.first_run,
+        editing.editing,
+        growth.tenfold,
     )
 }
-LIBRARIES = ["ml4t-diagnostic", "alphalens-reloaded", "arch", "polars", "pandas", "lightgbm"]
+LIBRARIES = ["ml4t-diagnostic", "alphalens-reloaded", "numerai-tools", "skfolio", "arch"]
+LIBRARIES += ["polars", "pandas", "lightgbm", "torch"]
 
 
 def main(chosen: list[str]) -> None:
-    if unknown := set(chosen) - {*CASES, "scale"}:
-        sys.exit(f"There is no case {min(unknown)}. Choose from {', '.join(CASES)}, scale.")
+    if unknown := set(chosen) - {*CASES, "scale", "slowest"}:
+        sys.exit(
+            f"There is no case {min(unknown)}. Choose from {', '.join(CASES)}, scale, slowest."
+        )
     lines = [HEADER]
     print(HEADER)
     for name in chosen or CASES:
         for timing in CASES[name]() if name in CASES else ():
             lines.append(timing.row())
             print(lines[-1], flush=True)
+    if "slowest" in chosen:
+        print(growth.slowest())
     if not chosen or "scale" in chosen:
         print(scale := processes.scale())
     if not chosen:

@@ -1,4 +1,4 @@
-"""The search adjustment beside arch, and the grids beside a plain loop, on simulated data."""
+"""The search adjustment beside arch, the grids beside a plain loop, and seeds. All simulated."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -12,15 +12,18 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks.timing import Timing, fastest
-from evalkit.models.protocol import Config
+from evalkit.models import load_estimator
+from evalkit.models.protocol import Config, FoldData
 from evalkit.models.tabular import gbm, linear
 from evalkit.panel.folds import walk_forward
 from evalkit.panel.panel import Panel
-from evalkit.pipeline.jobs import FitJob
+from evalkit.pipeline.jobs import FitJob, fold_data
 from evalkit.pipeline.plan import make_plan
 from evalkit.pipeline.workers import completed
-from evalkit.spec import StudySpec
+from evalkit.spec import ModelSpec, StudySpec
 from evalkit.stats.search import adjust_for_search
+
+NETWORKS = ["tabm", "nlinear", "lstm", "tcn", "tsmixer", "patchtst", "cae", "sae", "sdf"]
 
 
 def _by_arch(ic: np.ndarray) -> None:
@@ -113,3 +116,26 @@ def grids() -> Iterator[Timing]:
         ):
             peer_seconds, _ = fastest(partial(_plain_loop, spec, panel, tuned), warm=False)
             yield Timing("Linear and GBM grids", size, peer, peer_seconds, seconds, 2)
+
+
+def _fit_networks(fold: FoldData, seeds: int, batches: int = 1) -> None:
+    for name in NETWORKS:
+        network = load_estimator(ModelSpec(estimator=name))
+        network = network.model_copy(
+            update={"seeds": seeds, "batch_size": batches * network.batch_size}
+        )
+        network.fit(network.prepare(fold), network.configs(False)[0])
+
+
+def seeds() -> Iterator[Timing]:
+    for names in (40, 240):
+        spec, panel = _study(names)
+        fold = fold_data(panel, spec.labels[0], walk_forward(panel.timestamps, spec.folds, 2)[0], 0)
+        one, _ = fastest(partial(_fit_networks, fold, 1))
+        size = f"A fold of {500 * names:,} rows"
+        for work, options in {
+            "Three seeds": (3, 1),
+            "One seed on three batches at once": (1, 3),
+        }.items():
+            seconds, _ = fastest(partial(_fit_networks, fold, *options), warm=False)
+            yield Timing(work, size, "one seed", one, seconds, 1 / 1.5)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from benchmarks.scoring import predictions
+from benchmarks.rows import predictions, skilled
 from benchmarks.timing import Timing, fastest
 
 
@@ -18,8 +18,24 @@ def _evaluate(path: Path) -> list[str]:
     return [sys.executable, "-m", "evalkit", "evaluate", str(path), *options]
 
 
-def _run(command: list[str]) -> None:
-    subprocess.run(command, check=True, capture_output=True)
+def _run(command: list[str], **variables: str) -> None:
+    subprocess.run(command, check=True, capture_output=True, env=os.environ | variables)
+
+
+def _run_uncompiled(command: list[str]) -> None:
+    with tempfile.TemporaryDirectory() as empty:
+        _run(command, NUMBA_CACHE_DIR=empty)
+
+
+def first_run() -> Iterator[Timing]:
+    with tempfile.TemporaryDirectory() as folder:
+        for dates, names in [(330, 70), (2100, 600)]:
+            path = Path(folder) / "scores.csv"
+            skilled(dates, names, 1).rename({"m00": "prediction"}).write_csv(path)
+            later, _ = fastest(partial(_run, _evaluate(path)), least=3)
+            first, _ = fastest(partial(_run_uncompiled, _evaluate(path)), warm=False, least=3)
+            size = f"CSV, {dates:,} × {names}"
+            yield Timing("The first `evalkit evaluate`", size, "a later one", later, first, 1 / 3)
 
 
 def start_up() -> Iterator[Timing]:

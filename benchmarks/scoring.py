@@ -10,6 +10,7 @@ from alphalens import performance, utils
 from ml4t.diagnostic.metrics import cross_sectional_ic_series
 
 import evalkit as ek
+from benchmarks.rows import predictions
 from benchmarks.timing import Timing, fastest
 from evalkit.evidence.model import LabelInfo
 from evalkit.scoring.diagnostics import buckets, turnover
@@ -22,22 +23,6 @@ from evalkit.scoring.sections import CrossSections
 
 LAYOUTS = {"time": "", "symbol": ", by symbol", "model": ", long", "mixed": ", long by date"}
 KEYS = ["timestamp", "symbol"]
-
-
-def predictions(dates: int, names: int, models: int = 1, missing: float = 0.02) -> pl.DataFrame:
-    """Text symbols, a tenth of the rows absent, some values NaN, and ties on both sides."""
-    rng = np.random.default_rng(dates + names)
-    day, name = np.nonzero(rng.random((dates, names)) > 0.1)
-
-    def column() -> np.ndarray:
-        values = rng.standard_t(4, len(day)).round(3) / 100
-        return np.where(rng.random(len(day)) < missing, np.nan, values)
-
-    keys = {
-        "timestamp": pl.Series(day + 10_000, dtype=pl.Int32).cast(pl.Date),
-        "symbol": pl.Series([f"S{code:05}" for code in range(names)]).gather(name),
-    }
-    return pl.DataFrame(keys | {"actual": column()} | {f"m{k:02}": column() for k in range(models)})
 
 
 def by_ml4t(frame: pl.DataFrame, models: list[str]) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The whole verdict beside bare polars and ml4t-diagnostic, on simulated rows."""
+"""The whole verdict beside bare polars, ml4t-diagnostic and skfolio, on simulated rows."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -7,9 +7,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 from ml4t.diagnostic.signal import analyze_signal
+from skfolio.alpha import alpha_forecast_evaluation
+from skfolio.containers import AssetPanel
+from sklearn.base import BaseEstimator
 
 import evalkit as ek
-from benchmarks.scoring import by_polars, predictions
+from benchmarks.rows import keys, skilled
+from benchmarks.scoring import by_polars
 from benchmarks.timing import Timing, fastest
 
 
@@ -23,10 +27,8 @@ def verdict() -> Iterator[Timing]:
         (20, 2600, 430, 1),
         (40, 700, 1600, 1),
     ]:
-        frame = predictions(dates, names, count, missing=0)
+        frame = skilled(dates, names, count)
         models = frame.columns[3:]
-        # Half the models have skill, since the audit looks harder at those.
-        frame = frame.with_columns(pl.col(models[::2]) + 0.03 * pl.col("actual"))
         seconds, _ = fastest(partial(_summary, frame, prediction=models))
         peer_seconds, _ = fastest(partial(by_polars, frame, models))
         work, size = f"Every gate, {count} models", f"{dates:,} × {names:,}"
@@ -43,17 +45,44 @@ def _from_prices(scores: pl.DataFrame, prices: pl.DataFrame) -> None:
 def from_prices() -> Iterator[Timing]:
     for dates, names in [(500, 120), (800, 600)]:
         rng = np.random.default_rng(names)
-        day, name = np.indices((dates, names)).reshape(2, -1)
-        keys = {
-            "date": pl.Series(day + 10_000, dtype=pl.Int32).cast(pl.Date),
-            "asset": pl.Series([f"S{code:05}" for code in range(names)]).gather(name),
-        }
+        rows = pl.DataFrame(keys(*np.indices((dates, names)).reshape(2, -1)))
+        rows = rows.rename({"timestamp": "date", "symbol": "asset"})
         walks = np.exp(rng.normal(0, 0.01, (dates, names)).cumsum(axis=0))
-        scores = pl.DataFrame(keys | {"factor": rng.standard_normal(len(day))})
-        prices = pl.DataFrame(keys | {"price": 100 * walks.ravel()})
+        scores = rows.with_columns(factor=rng.standard_normal(len(rows)))
+        prices = rows.with_columns(price=100 * walks.ravel())
         seconds, _ = fastest(partial(_from_prices, scores, prices))
         peer_seconds, _ = fastest(partial(analyze_signal, scores, prices, quantiles=10), warm=False)
         size = f"{dates:,} × {names:,}"
         yield Timing(
             "An evaluation from prices", size, "ml4t-diagnostic", peer_seconds, seconds, 40
         )
+
+
+class _Given(BaseEstimator):
+    """skfolio evaluates an estimator, so this one hands over the panel's own scores."""
+
+    def fit_transform(self, panel: AssetPanel) -> np.ndarray:
+        return panel["score"]
+
+
+def _shared_with_skfolio(frame: pl.DataFrame) -> None:
+    analysis = ek.evaluate(frame, return_column="return", horizon=5, horizons=[5, 10, 15])
+    for result in (analysis.summary, analysis.horizons, analysis.spreads):
+        result()
+
+
+def from_returns() -> Iterator[Timing]:
+    for dates, names in [(600, 90), (1900, 1100)]:
+        rng = np.random.default_rng(names)
+        fields = {"score": rng.standard_normal((dates, names))}
+        fields["return"] = rng.normal(0, 0.01, (dates, names))
+        rows = keys(*np.indices((dates, names)).reshape(2, -1))
+        frame = pl.DataFrame(rows | {name: values.ravel() for name, values in fields.items()})
+        panel = AssetPanel(fields, np.arange(dates), frame["symbol"][:names].to_numpy())
+        options = dict(target="return", holding_period=5, evaluation_step=1, n_forward_periods=3)
+        seconds, _ = fastest(partial(_shared_with_skfolio, frame))
+        peer_seconds, _ = fastest(
+            partial(alpha_forecast_evaluation, _Given(), panel, **options), warm=False
+        )
+        size = f"{dates:,} × {names:,}"
+        yield Timing("An evaluation from returns", size, "skfolio", peer_seconds, seconds, 10)
