@@ -5,6 +5,7 @@ Cell `t * width + n` is name n at bar t. Only cells that have a price are stored
 
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +33,12 @@ class PriceHistory:
     last_to_leave: int  # a name whose prices end after this bar is not known to have left
     zero_is_ruin: bool = False  # as in an index compounded from a return of -100%
 
+    @cached_property
+    def names(self) -> Ints:
+        return np.remainder(
+            self.cells, self.width, out=np.empty(len(self.cells), np.int32), casting="unsafe"
+        )
+
     def held(self, decided: Ints, lag: int, horizon: int, delisting_return: float = 0) -> Held:
         """Enter `lag` bars after each of some ascending cells, and hold for `horizon` bars.
 
@@ -42,7 +49,7 @@ class PriceHistory:
         array([ 0.5 , -0.75])
         """
         rules = self.width, self.bars, self.last_to_leave, self.zero_is_ruin
-        held = Held(*_held(self.cells, self.prices, decided, lag, horizon, *rules))
+        held = Held(*_held(self.cells, self.names, self.prices, decided, lag, horizon, *rules))
         if delisting_return:
             held.returns[held.left] = (1 + held.returns[held.left]) * (1 + delisting_return) - 1
         return held
@@ -58,6 +65,7 @@ def last_to_leave(times: pl.Series) -> int:
 @njit(cache=True, nogil=True)
 def _held(
     cells: Ints,
+    names: Ints,
     prices: Floats,
     decided: Ints,
     lag: int,
@@ -71,23 +79,25 @@ def _held(
     final = np.full(width, -1)  # each name's last row of all
     for row in range(len(cells)):
         if valid[row]:
-            final[cells[row] % width] = row
+            final[names[row]] = row
     returns = np.full(len(decided), np.nan)
     cut_short, left = np.zeros(len(decided), np.bool_), np.zeros(len(decided), np.bool_)
     latest = np.full(width, -1)  # each name's last row by the exit
-    entry = read = 0
+    entry = read = bar = 0
     for i in range(len(decided)):
-        bar, name = divmod(decided[i], width)
+        while decided[i] >= (bar + 1) * width:  # several times faster than a division
+            bar += 1
         exit_bar = bar + lag + horizon
         if exit_bar >= bars:
             break
         while read < len(cells) and cells[read] < (exit_bar + 1) * width:
             if valid[read]:
-                latest[cells[read] % width] = read
+                latest[names[read]] = read
             read += 1
         while entry < len(cells) and cells[entry] < decided[i] + lag * width:
             entry += 1
         if entry < len(cells) and cells[entry] == decided[i] + lag * width and prices[entry] > 0:
+            name = names[entry]
             sold = latest[name]
             returns[i] = prices[sold] / prices[entry] - 1
             cut_short[i] = cells[sold] < exit_bar * width

@@ -37,6 +37,7 @@ class Table:
         self.reading, self.role = reading, role
         self._path = Path(source).expanduser().absolute() if is_path else None
         self._version = self._path and version(self._path)
+        self._is_query = isinstance(source, pl.LazyFrame)
         with self.blame():
             self.frame = self._open(self._path or source)
             self.columns = self.frame.collect_schema().names()
@@ -92,8 +93,21 @@ class Table:
     def numbers(self, column: str) -> Floats:
         """A column as floats, NaN where missing."""
         with self.blame():
-            numbers = as_numbers(self._collect(_column(column))).cast(pl.Float64)
+            given = self._floats.get(column)
+            numbers = as_numbers(self._collect(_column(column)) if given is None else given)
+        numbers = numbers.cast(pl.Float64)
         return (numbers.abs() if plain(column) in CRSP_PRICES else numbers).to_numpy(writable=True)
+
+    @cached_property
+    def _floats(self) -> dict[str, pl.Series]:
+        """The columns of floats, if they are in memory. A query for each would look at them all."""
+        if self._version or self._is_query:
+            return {}
+        return self.frame.select(pl.selectors.float()).collect().to_dict()
+
+    def keep_rows(self, wanted: pl.Expr) -> None:
+        self.frame = self.frame.filter(wanted)
+        vars(self).pop("_floats", None)
 
     def distinct(self, *columns: str) -> pl.DataFrame:
         with self.blame():
@@ -197,7 +211,7 @@ class Table:
                 for key, meanings in keys.items()
             )
             self._count_keyless(self.frame.filter(~whole).collect())
-            self.frame = self.frame.filter(whole)
+            self.keep_rows(whole)
             keys = {key: self.names(key) for key in keys}
         raw, self.symbols = keys[self.time]["raw"], keys[self.entity]
         if raw.is_empty():

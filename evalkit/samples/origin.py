@@ -42,5 +42,5 @@ def keep_scored_symbols(predictions: Sequence[Table], second: Table) -> tuple[li
     if unscored:
         second.symbols = second.symbols.filter(~pl.col("value").is_in(unscored))
         wanted = pl.col(second.entity).is_in(second.symbols["raw"].implode())
-        second.frame = second.frame.filter(wanted)
+        second.keep_rows(wanted)
     return unmatched, unscored

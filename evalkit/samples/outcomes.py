@@ -119,8 +119,9 @@ class PriceOutcomes:
     def sections(self) -> CrossSections:
         """The prices themselves."""
         grid, history = self.grid, self.priced.history
-        entities = (history.cells % grid.width).astype(np.int32)
-        return CrossSections(grid.calendar, grid.offsets(history.cells), entities, history.prices)
+        return CrossSections(
+            grid.calendar, grid.offsets(history.cells), history.names, history.prices
+        )
 
     def _held(self, cells: Ints, horizon: int) -> Held:
         lag, delisting_return = self.settings.lag, self.settings.delisting_return or 0
