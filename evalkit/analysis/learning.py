@@ -17,6 +17,7 @@ from evalkit.analysis.base import (
     required,
 )
 from evalkit.analysis.names import check_name
+from evalkit.evidence.leaders import SEQUENCE_FAMILY
 from evalkit.spec import HISTORY
 from evalkit.stats.interval import Interval, mean_interval
 
@@ -142,7 +143,7 @@ class Learning(Base):
 
         The difference is averaged over all sets fitted both ways, so none is picked for its luck.
         """
-        of_history = (pl.col("family") == "deep_learning") & (pl.col("without") == HISTORY)
+        of_history = (pl.col("family") == SEQUENCE_FAMILY) & (pl.col("without") == HISTORY)
         pairs, rows = self._twins().filter(~of_history), []
         for (family, group), part in pairs.partition_by("family", "without", as_dict=True).items():
             with_it, without = self._ic_matrix(part["full"]), self._ic_matrix(part["model"])

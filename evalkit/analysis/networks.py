@@ -10,10 +10,11 @@ from evalkit.analysis.base import Row, estimate, exhibit, frame_of, required
 from evalkit.analysis.headline import Headline
 from evalkit.analysis.learning import Learning
 from evalkit.analysis.selection import Selection
+from evalkit.evidence.leaders import SEQUENCE_FAMILY
 from evalkit.spec import HISTORY
 from evalkit.stats.interval import Interval
 
-DEEP, TABULAR = ("deep_learning",), ("linear", "gbm", "tabular_dl")
+DEEP, TABULAR = (SEQUENCE_FAMILY,), ("linear", "gbm", "tabular_dl")
 
 
 class Networks(Headline, Selection, Learning):

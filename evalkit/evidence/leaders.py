@@ -3,6 +3,7 @@
 import polars as pl
 
 BASELINE = "baseline"  # the family of scores that need no fitting
+SEQUENCE_FAMILY = "deep_learning"  # the networks that read a name's history
 
 
 def candidates(sets: pl.DataFrame) -> pl.DataFrame:

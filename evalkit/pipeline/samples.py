@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from evalkit.arrays import Categories, Floats, Ints, Mask
 from evalkit.evidence.leaders import BASELINE, candidates
@@ -130,8 +131,8 @@ class PanelRows:
 
 
 def _fitted_sets(plan: Plan, registry: Registry, label: LabelSpec) -> Sets:
-    def read(set_hash: str) -> Floats:
-        return registry.predictions(set_hash, keys=False)["prediction"].to_numpy()
+    def read(reader: Callable[[], pl.DataFrame]) -> Floats:
+        return reader()["prediction"].to_numpy()
 
     failures = {state["hash"]: state["failure"] for state in registry.states()}
     described, readers = {}, {}
@@ -150,7 +151,7 @@ def _fitted_sets(plan: Plan, registry: Registry, label: LabelSpec) -> Sets:
                 "hash": record.hash,
             }
             if not failures[record.hash]:
-                readers[record.model] = partial(read, record.hash)
+                readers[record.model] = partial(read, registry.reader(record.hash))
     return described, readers  # type: ignore[return-value]
 
 

@@ -2,9 +2,10 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import astuple, dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -96,24 +97,29 @@ class Registry:
         """The folds whose file is intact."""
         return {fit["fold"] for fit in self.fits(fit_hash) if self._content(fit)}
 
-    def predictions(self, set_hash: str, *, keys: bool = True) -> pl.DataFrame:
+    def predictions(self, set_hash: str) -> pl.DataFrame:
         """A whole set, current or superseded: timestamp, symbol, actual, fold and prediction."""
+        return self.reader(set_hash, "timestamp", "symbol", "actual", "fold")()
+
+    def reader(self, set_hash: str, *keys: str) -> Callable[[], pl.DataFrame]:
+        """A function that reads a set's `prediction` and `keys`. Any thread may call it."""
         state = self._db.execute("SELECT * FROM set_states WHERE hash = ?", (set_hash,)).fetchone()
         if state is None or not state["complete"]:
             raise EvalkitError(
                 f"The registry holds no complete set {set_hash}. See `evalkit status`, and fit "
                 "what is missing with `evalkit run`."
             )
-        column = state["prediction_column"]
-        wanted = ["timestamp", "symbol", "actual", "fold", column] if keys else [column]
+        return partial(self._read, self.fits(state["fit_hash"]), keys, state["prediction_column"])
+
+    def _read(self, fits: list[sqlite3.Row], keys: Sequence[str], column: str) -> pl.DataFrame:
         folds = []
-        for fit in self.fits(state["fit_hash"]):
+        for fit in fits:
             if (content := self._content(fit)) is None:
                 raise EvalkitError(
                     f"{self._path(fit['fit_hash'], fit['fold'])} is missing or damaged. "
                     "`evalkit run` fits it again."
                 )
-            folds.append(pl.read_parquet(content, columns=wanted))
+            folds.append(pl.read_parquet(content, columns=[*keys, column]))
         return pl.concat(folds).rename({column: "prediction"})
 
     def _path(self, fit_hash: str, fold: int) -> Path:

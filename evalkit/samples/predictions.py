@@ -95,7 +95,7 @@ class Placed:
 
     def _fields(self, read: Reader, *, reread: bool) -> dict[str, Field]:
         # Reading a column of floats again is cheaper than keeping it, unless many models share it.
-        read = read if reread and self.split is None else cache(read)
+        read = read if reread and self.split is None else partial(np.asarray, read())
         return {name: Field(cells, rows, read) for name, (cells, rows) in self.layouts.items()}
 
 

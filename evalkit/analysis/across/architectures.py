@@ -6,8 +6,8 @@ from evalkit import page
 from evalkit.analysis import Analysis
 from evalkit.analysis.across import Studies
 from evalkit.analysis.base import estimate, exhibit, frame_of
+from evalkit.evidence.leaders import SEQUENCE_FAMILY
 
-DEEP = "deep_learning"
 CLASSES = {
     "lstm": "Recurrent",
     "nlinear": "MLP-style",
@@ -20,7 +20,7 @@ CLASSES = {
 class Architectures(Studies):
     def architectures(self) -> pl.DataFrame:
         """Each architecture's best admitted set in each study, best first."""
-        return self.stack(lambda study: study.by_estimator(DEEP))
+        return self.stack(lambda study: study.by_estimator(SEQUENCE_FAMILY))
 
     def best(self) -> pl.DataFrame:
         """Each study's best sequence model."""
@@ -42,7 +42,7 @@ class Architectures(Studies):
 
     def curves(self) -> pl.DataFrame:
         """In each study, the IC at each checkpoint of each architecture's leading configuration."""
-        return self.stack(Analysis.learning_curves).filter(family=DEEP)
+        return self.stack(Analysis.learning_curves).filter(family=SEQUENCE_FAMILY)
 
     def trajectories(self) -> pl.DataFrame:
         """The median and quartiles over studies of each architecture's IC at each checkpoint."""
@@ -65,7 +65,7 @@ class Architectures(Studies):
         def best_by_label(study: Analysis) -> pl.DataFrame:
             # Other targets on one label alone would give it more sets to choose from.
             other_target = pl.col("params").str.json_path_match("$.other_target")
-            own = study.evidence["sets"].filter(other_target.is_null(), family=DEEP)
+            own = study.evidence["sets"].filter(other_target.is_null(), family=SEQUENCE_FAMILY)
             return pl.concat(
                 study.scores(label.name)
                 .join(own.filter(label=label.name), "model", "semi", maintain_order="left")
@@ -81,7 +81,7 @@ class Architectures(Studies):
         """In each study, each architectural class's walk-forward IC less the linear family's."""
 
         def contrasts(study: Analysis) -> pl.DataFrame:
-            run = study.by_estimator(DEEP)["estimator"].to_list()
+            run = study.by_estimator(SEQUENCE_FAMILY)["estimator"].to_list()
             classes = {
                 kind: [name for name in run if CLASSES.get(name) == kind]
                 for kind in CLASSES.values()
@@ -115,9 +115,9 @@ class Architectures(Studies):
     @exhibit
     def table_best(self, level: float = 0.9) -> page.Table:
         """Each study's best sequence model: its peak epoch, its folds and its calibration."""
-        folds = self.stack(Analysis.stability).filter(family=DEEP)
+        folds = self.stack(Analysis.stability).filter(family=SEQUENCE_FAMILY)
         intervals = self.stack(Analysis.calibration).filter(
-            family=DEEP, method="split", level=level
+            family=SEQUENCE_FAMILY, method="split", level=level
         )
         rows = (
             self.best()
@@ -196,7 +196,7 @@ class Architectures(Studies):
     @exhibit
     def plot_fold_distributions(self) -> page.Figure:
         """The fold ICs of each study's best sequence model."""
-        rows = self.titled(self.stack(Analysis.fold_ic).filter(family=DEEP))
+        rows = self.titled(self.stack(Analysis.fold_ic).filter(family=SEQUENCE_FAMILY))
         return page.strip(
             rows,
             label="study",
@@ -209,7 +209,9 @@ class Architectures(Studies):
     @exhibit
     def plot_calibration(self, level: float = 0.9) -> page.Figure:
         """Conformal coverage against width for each study's best sequence model."""
-        rows = self.stack(Analysis.calibration).filter(family=DEEP, method="split", level=level)
+        rows = self.stack(Analysis.calibration).filter(
+            family=SEQUENCE_FAMILY, method="split", level=level
+        )
         return page.scatter(
             self.titled(rows),
             x="width",
