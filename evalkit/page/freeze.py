@@ -117,10 +117,10 @@ def carry_over(chapter: Path, root: Path, before: bytes) -> bool:
         path: reworded(path.read_bytes(), before, after)
         for path in _results(chapter, root, FREEZER)
     }
+    if None in results.values():
+        return False
     for path, content in results.items():
-        if content is None:
-            return False
-        write_atomically(path, content)
+        write_atomically(path, content or b"")
     stamp = _stamp(chapter, root)
     write_atomically(stamp, INPUTS.sub(f"inputs {inputs}", stamp.read_text("utf-8")).encode())
     return True

@@ -17,8 +17,11 @@ def reworded(results: bytes, before: bytes, after: bytes) -> bytes | None:
     # The first stretch holds the title and the front matter, which Quarto rewrites.
     if old_code != new_code or old_prose[0] != new_prose[0]:
         return None
-    frozen = json.loads(results)
-    markdown = frozen["result"]["markdown"]
+    try:
+        frozen = json.loads(results)
+        markdown = frozen["result"]["markdown"]
+    except (ValueError, LookupError):  # as after a merge conflict
+        return None
     for old, new in zip(old_prose, new_prose, strict=True):
         if old != new:
             words, new_words = old.strip(), new.strip()

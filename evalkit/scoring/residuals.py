@@ -14,7 +14,13 @@ from evalkit.arrays import Categories, Floats, Ints, Mask
 from evalkit.scoring.ranks import average_ranks
 from evalkit.scoring.traits import is_missing, quantile_codes
 
-NEGLIGIBLE = 1e-10  # of a column's sum of squares: what is left below this is rounding
+# Shares of a column's sum of squares. What is left below the first is rounding. The matrix itself
+# is good to the second, and a column of numbers with less than the third left is taken row by row.
+NEGLIGIBLE, UNRESOLVED, DOUBTFUL = 1e-12, 1e-10, 1e-6
+MOST_PASSES = 5
+
+# A timestamp's numbers, each row's group, the groups' sizes, and each row's dummies.
+Date = tuple[Floats, Ints, Floats, Ints]
 
 
 class Term(NamedTuple):
@@ -103,30 +109,55 @@ def _each_date(
         own, members, marks = numbers[rows], groups[rows], dummies[rows]
         sizes = np.zeros(count)
         for group in members:
-            sizes[group] += group >= 0
-        before = _centre(own, members, sizes)
-        matrix, squares, whole = _products(own, scores[rows], members, sizes, marks, dummy_count)
-        whole[dummy_count:known] = before
-        kept = _eliminate(matrix, squares, NEGLIGIBLE * whole, controls)
+            if group >= 0:
+                sizes[group] += 1
+        date = own, members, sizes, marks
+        matrix, kept, squares = _eliminated(date, scores[rows], dummy_count, controls)
         left.freedom[t] = sizes.sum() - np.count_nonzero(sizes) - kept.sum()
         if left.freedom[t] < 1:  # the fit is perfect, and only rounding is left
             continue
-        for outcome in range(controls, known):
-            if matrix[outcome, outcome] > NEGLIGIBLE * whole[outcome]:
-                residuals = left.outcomes[outcome - controls, rows]
-                _residuals(matrix, kept, outcome, own, members, sizes, marks, residuals)
-        if matrix[controls, controls] > NEGLIGIBLE * whole[controls]:
-            for k in range(len(squares)):
-                lengths = np.sqrt(matrix[controls, controls] * squares[k])
-                is_left = squares[k] > NEGLIGIBLE * whole[known + k]
-                left.correlations[t, k] = matrix[controls, known + k] / lengths if is_left else 0
+        for k in range(controls, known):
+            if matrix[k, k]:
+                left.outcomes[k - controls, rows] = _residuals(matrix, kept, k, date)
+        for k in range(len(squares) if matrix[controls, controls] else 0):
+            lengths = np.sqrt(matrix[controls, controls] * squares[k])
+            left.correlations[t, k] = matrix[controls, known + k] / lengths if lengths else 0
+
+
+@njit(cache=True, nogil=True)
+def _eliminated(
+    date: Date, scores: Floats, dummy_count: int, controls: int
+) -> tuple[Floats, Mask, Floats]:
+    """The matrix less the controls, those that count, and the squares left of each score.
+
+    Products lose half the digits of a column that is nearly explained. It is replaced by its own
+    residual, which spans as much, and the products are taken again.
+    """
+    numbers, groups, sizes = date[:3]
+    floors, known = NEGLIGIBLE * _centre(numbers, groups, sizes), dummy_count + numbers.shape[1]
+    for _ in range(MOST_PASSES):
+        matrix, squares, whole = _products(date, scores, dummy_count)
+        least, settled = UNRESOLVED * whole, True
+        for k in range(dummy_count, known):
+            least[k] = max(DOUBTFUL * matrix[k, k], floors[k - dummy_count])
+        kept = _eliminate(matrix, squares, least, controls)
+        for column, k in enumerate(range(dummy_count, known)):
+            if least[k] and not matrix[k, k] > least[k]:
+                residuals = _residuals(matrix, kept, k, date)
+                is_left = residuals @ residuals > floors[column]
+                for i, residual in enumerate(residuals):
+                    numbers[i, column] = residual if is_left else 0
+                matrix[k, k], settled = 0, settled and not is_left
+        if settled:
+            break
+    return matrix, kept, squares * (squares > least[known:])
 
 
 @njit(cache=True, nogil=True)
 def _centre(values: Floats, groups: Ints, sizes: Floats) -> Floats:
-    """Take each group's means from its rows. Returns the columns' sums of squares before.
+    """Take each group's means from its rows. Returns each column's squares about its one mean.
 
-    They are measured from the first row, so that a constant column is exactly zero.
+    Values are measured from the first row, so that a constant column is exactly zero.
     """
     width = values.shape[1]
     means, squares = np.zeros((len(sizes), width)), np.zeros(width)
@@ -136,6 +167,7 @@ def _centre(values: Floats, groups: Ints, sizes: Floats) -> Floats:
             values[i, j] -= origin[j]
             means[group, j] += values[i, j]
             squares[j] += values[i, j] * values[i, j]
+    squares -= means.sum(axis=0) ** 2 / max(1, sizes.sum())
     for group, size in enumerate(sizes):
         for j in range(width if size else 0):
             means[group, j] /= size
@@ -146,14 +178,13 @@ def _centre(values: Floats, groups: Ints, sizes: Floats) -> Floats:
 
 
 @njit(cache=True, nogil=True)
-def _products(
-    numbers: Floats, scores: Floats, groups: Ints, sizes: Floats, dummies: Ints, dummy_count: int
-) -> tuple[Floats, Floats, Floats]:
-    """Sums of products about the groups' means, of the dummies, `numbers` and `scores` in turn.
+def _products(date: Date, scores: Floats, dummy_count: int) -> tuple[Floats, Floats, Floats]:
+    """Sums of products about the groups' means, of the dummies, numbers and scores in turn.
 
-    Returns the upper triangle without the scores' rows, the scores' own squares, and each column's
-    squares about zero.
+    Returns the upper triangle without the scores' rows, the scores' own squares, and the squares
+    about zero of the dummies and the scores.
     """
+    numbers, groups, sizes, dummies = date
     known = dummy_count + numbers.shape[1]
     width = known + scores.shape[1]
     matrix, sums, whole = np.zeros((known, width)), np.zeros((len(sizes), width)), np.zeros(width)
@@ -203,24 +234,17 @@ def _eliminate(matrix: Floats, squares: Floats, floors: Floats, controls: int) -
 
 
 @njit(cache=True, nogil=True)
-def _residuals(
-    matrix: Floats,
-    kept: Mask,
-    outcome: int,
-    numbers: Floats,
-    groups: Ints,
-    sizes: Floats,
-    dummies: Ints,
-    result: Floats,
-) -> None:
-    weights = np.zeros(len(matrix))  # one for the outcome, and minus each control's slope
-    weights[outcome] = 1
+def _residuals(matrix: Floats, kept: Mask, column: int, date: Date) -> Floats:
+    """What the controls before it leave of a column of numbers, row by row."""
+    numbers, groups, sizes, dummies = date
+    weights = np.zeros(len(matrix))  # one for the column, and minus each control's slope
+    weights[column] = 1
     for k in range(len(kept) - 1, -1, -1):
         for j in range(k + 1, len(matrix) if kept[k] else 0):
             if weights[j]:
                 weights[k] -= matrix[k, j] * weights[j] / matrix[k, k]
     numeric = numbers @ weights[len(matrix) - numbers.shape[1] :]
-    means = np.zeros(len(sizes))
+    result, means = np.zeros(len(groups)), np.zeros(len(sizes))
     for i, group in enumerate(groups):
         if group >= 0:
             result[i] = numeric[i]
@@ -230,6 +254,7 @@ def _residuals(
     for i, group in enumerate(groups):
         if group >= 0:
             result[i] -= means[group] / sizes[group]
+    return result
 
 
 @njit(cache=True, nogil=True, forceinline=True)

@@ -37,6 +37,8 @@ def score_on_demand(sample: Sample) -> tuple[Tables, Callable[[str], Tables], Pu
     dear = list(filter(diagnostics.on_demand, diagnostics.modules()))
     usual = [each for each in diagnostics.modules() if each not in dear]
     now = list(filter(diagnostics.for_the_verdict, usual))
+    if not sample.store.keeps_all:  # scores are then read from their source, which may go
+        now = usual
     put_off: PutOff = defaultdict(list)
     for module in (each for each in usual if each not in now):
         tables = cache(partial(_diagnose_for, sample, [module]))

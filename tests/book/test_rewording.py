@@ -53,3 +53,9 @@ def test_any_other_edit_is_left_to_be_executed(old, new):
 
 def test_words_that_a_result_also_shows_are_not_replaced():
     assert edited("best IC", "top IC", SHOWN + "The best IC is printed") is None
+
+
+def test_damaged_results_are_left_to_be_executed():
+    assert (
+        reworded(b"<<<<<<< HEAD", SOURCE.encode(), SOURCE.replace("pays", "earns").encode()) is None
+    )

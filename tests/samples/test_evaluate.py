@@ -168,8 +168,9 @@ def test_tables_that_were_put_off_are_those_of_scoring_at_once_and_outlive_the_f
     frame = pl.DataFrame({"timestamp": day, "symbol": name.astype(str)} | columns)
     frame.write_parquet(path := tmp_path / "scores.parquet")
     options = dict(horizon=1, cost_bps=5, prediction=["a", "b"], horizons={2: "later"})
-    with monkeypatch.context() as patch:
-        patch.setattr("evalkit.scoring.diagnostics.for_the_verdict", bool)
+    with monkeypatch.context() as no_room:
+        no_room.setattr("evalkit.scoring.store.HELD_BYTES", 0)
+        no_room.setattr("evalkit.scoring.store.LEAST_FREE_BYTES", float("inf"))
         at_once = ek.evaluate(path, **options).evidence
     monkeypatch.setattr("evalkit.scoring.store.HELD_BYTES", memory)
     put_off = ek.evaluate(path, **options).evidence

@@ -72,3 +72,35 @@ def test_an_outcome_that_the_controls_explain_has_no_correlation():
     x, score = np.random.default_rng(0).normal(size=(2, len(DATES)))
     left = left_by(OFFSETS, terms(OFFSETS, [x], 5)[1], [2 * x + ranked(x)], ranked(score)[:, None])
     assert np.isnan(left.correlations).all() and not left.outcomes.any()
+
+
+@pytest.mark.parametrize("code", [None, 9999, 99999])
+def test_what_two_nearly_equal_controls_differ_by_is_still_held_fixed(code):
+    x, y, noise = np.random.default_rng(0).normal(size=(3, len(DATES)))
+    controls = [x, x + 1e-5 * y]
+    if code:  # one row then holds nearly all of both columns
+        controls = [np.where(np.isin(np.arange(len(x)), OFFSETS), code, c / 20) for c in (x, y)]
+    outcome, score = y + noise, ranked(y)
+    left = left_by(OFFSETS, terms(OFFSETS, controls, 1)[1], [outcome], score[:, None])
+    for t in (0, 3, 4):
+        rows = t == DATES
+        expected, freedom = by_least_squares(
+            [c[rows] for c in controls], 1, np.c_[outcome, score][rows]
+        )
+        assert left.freedom[t] == freedom
+        assert left.correlations[t, 0] == pytest.approx(np.corrcoef(expected.T)[0, 1], abs=1e-7)
+
+
+def test_a_control_too_large_to_square_or_fixed_by_its_group_spoils_nothing():
+    rng = np.random.default_rng(0)
+    x, outcome, score = rng.normal(size=(3, len(DATES)))
+    sector = Categories(rng.integers(4, size=len(x)), list("abcd"))
+    found = [
+        left_by(OFFSETS, terms(OFFSETS, controls, 1)[1], [outcome], ranked(score)[:, None])
+        for controls in ([sector], [sector, np.sqrt(sector.codes + 0.1)], [sector, 1e200 * x])
+    ]
+    np.testing.assert_allclose(found[1].correlations, found[0].correlations, atol=1e-12)
+    np.testing.assert_array_equal(found[1].freedom, found[0].freedom)
+    assert (
+        np.isfinite(found[2].correlations[[0, 3, 4]]).all() and np.isfinite(found[2].outcomes).all()
+    )
