@@ -14,9 +14,9 @@ from evalkit.arrays import Categories, Floats, Ints, Mask
 from evalkit.scoring.ranks import average_ranks
 from evalkit.scoring.traits import is_missing, quantile_codes
 
-# Shares of a column's sum of squares. What is left below the first is rounding. The matrix itself
-# is good to the second, and a column of numbers with less than the third left is taken row by row.
-NEGLIGIBLE, UNRESOLVED, DOUBTFUL = 1e-12, 1e-10, 1e-6
+# Shares of a column's sum of squares. What is left below the first is rounding. A dummy counts
+# above the second, and a column of numbers with less than the third left is taken row by row.
+NEGLIGIBLE, REDUNDANT, DOUBTFUL = 1e-12, 1e-10, 1e-6
 MOST_PASSES = 5
 
 # A timestamp's numbers, each row's group, the groups' sizes, and each row's dummies.
@@ -137,7 +137,7 @@ def _eliminated(
     floors, known = NEGLIGIBLE * _centre(numbers, groups, sizes), dummy_count + numbers.shape[1]
     for _ in range(MOST_PASSES):
         matrix, squares, whole = _products(date, scores, dummy_count)
-        least, settled = UNRESOLVED * whole, True
+        least, settled = REDUNDANT * whole, True
         for k in range(dummy_count, known):
             least[k] = max(DOUBTFUL * matrix[k, k], floors[k - dummy_count])
         kept = _eliminate(matrix, squares, least, controls)
@@ -150,7 +150,7 @@ def _eliminated(
                 matrix[k, k], settled = 0, settled and not is_left
         if settled:
             break
-    return matrix, kept, squares * (squares > least[known:])
+    return matrix, kept, squares * (squares > NEGLIGIBLE * whole[known:])
 
 
 @njit(cache=True, nogil=True)

@@ -5,11 +5,12 @@ import numpy as np
 from evalkit.evidence.schema import TEXT
 from evalkit.scoring.blocks import IC_INTERVAL, ic_interval
 from evalkit.scoring.diagnostics import Measured
+from evalkit.scoring.lazy import batches
 from evalkit.scoring.moments import moments
-from evalkit.scoring.ranks import spearman
+from evalkit.scoring.ranks import average_ranks, rank_correlations, spearman
 from evalkit.scoring.rows import grouped
 from evalkit.scoring.sample import Sample
-from evalkit.stats.interval import mean_interval
+from evalkit.stats.interval import mean_intervals
 
 # A null `group` holds the IC against outcomes less their group's mean.
 TABLES = {"groups": {"model": TEXT, "by": TEXT, "group": TEXT, **IC_INTERVAL}}
@@ -23,9 +24,16 @@ def measure(sample: Sample) -> Measured:
         order, offsets = grouped(np.arange(len(codes), dtype=np.uint32), codes, dates * len(names))
         excess = sections.actual - moments(offsets, sections.actual[order])[0][codes]
         present = np.flatnonzero(np.diff(offsets).reshape(dates, -1).any(axis=0)).tolist()
-        for model, across in sample.correlations(excess, sample.competing):
-            within, _ = spearman(offsets, sections.actual, [sample.ranks[model]], order)
-            series = {None: across} | {names[g]: within.reshape(dates, -1)[:, g] for g in present}
-            for group, ic in series.items():
-                interval = ic_interval(mean_interval(ic, sample.label.overlap))
-                yield "groups", dict(model=model, by=column, group=group) | interval
+        excess_ranks = average_ranks(sections.offsets, excess, np.float32)
+        groups = [None, *(names[code] for code in present)]
+        for ranks in batches(sample.ranks, sample.competing, len(codes)):
+            within, _ = spearman(offsets, sections.actual, list(ranks.values()), order)
+            for model, each in zip(ranks, within, strict=True):
+                across = rank_correlations(sections.offsets, ranks[model], excess_ranks)
+                series = np.column_stack([across, each.reshape(dates, -1)[:, present]])
+                intervals = mean_intervals(series, sample.label.overlap)
+                for group, interval in zip(groups, intervals, strict=True):
+                    yield (
+                        "groups",
+                        dict(model=model, by=column, group=group) | ic_interval(interval),
+                    )
