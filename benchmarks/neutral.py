@@ -11,6 +11,7 @@ from numerai_tools.scoring import neutralize
 import evalkit as ek
 from benchmarks.rows import skilled
 from benchmarks.timing import Timing, fastest
+from evalkit import blas
 from evalkit.scoring.cores import in_blocks
 from evalkit.scoring.keys import time_order
 from evalkit.scoring.ranks import average_ranks
@@ -31,6 +32,7 @@ def _by_numerai(frame: pd.DataFrame, batches: list[list[str]]) -> np.ndarray:
     return np.array(series)
 
 
+@blas.on_one_thread()
 def _on_values_alone(frame: pl.DataFrame, models: list[str]) -> np.ndarray:
     """The peer's regression, by the code that fits evalkit's larger one."""
     offsets = time_order(frame["timestamp"], frame["symbol"]).offsets

@@ -94,8 +94,10 @@ class Placed:
         return self._fields(lambda: codes, reread=True)
 
     def _fields(self, read: Reader, *, reread: bool) -> dict[str, Field]:
-        # Reading a column of floats again is cheaper than keeping it, unless many models share it.
-        read = read if reread and self.split is None else partial(np.asarray, read())
+        if self.split is not None:  # the models share it, and would each read it on their own core
+            read = partial(np.asarray, read())
+        elif not reread:  # reading a column of floats again is cheaper than keeping it
+            read = cache(read)
         return {name: Field(cells, rows, read) for name, (cells, rows) in self.layouts.items()}
 
 
