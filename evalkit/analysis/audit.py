@@ -3,7 +3,8 @@
 import polars as pl
 
 from evalkit import page
-from evalkit.analysis.base import Base, Row, exhibit, required
+from evalkit.analysis.base import Base, exhibit, required
+from evalkit.analysis.lookup import Row
 
 COLUMNS = {"model": pl.String, "check": pl.String, "undermines": pl.Boolean, "finding": pl.String}
 

@@ -6,17 +6,8 @@ import numpy as np
 import polars as pl
 
 from evalkit import page
-from evalkit.analysis.base import (
-    BPS,
-    NotRunError,
-    Row,
-    arrays_by,
-    estimate,
-    exhibit,
-    frame_of,
-    remembered,
-    scaled,
-)
+from evalkit.analysis.base import BPS, NotRunError, estimate, exhibit, frame_of, scaled
+from evalkit.analysis.lookup import Row, arrays_by, remembered
 from evalkit.analysis.spreads import Spreads
 from evalkit.arrays import Floats
 from evalkit.stats.costs import net_returns

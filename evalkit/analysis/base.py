@@ -1,15 +1,15 @@
 """What every part of an analysis shares: the evidence, and how exhibits are declared."""
 
 import inspect
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, wraps
 from types import SimpleNamespace
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 import polars as pl
 
+from evalkit.analysis.lookup import Lookup, Row, remembered
 from evalkit.analysis.names import check_name
 from evalkit.analysis.terms import ALL_SETS, has_families, vocabulary_of
 from evalkit.arrays import Floats
@@ -22,8 +22,6 @@ from evalkit.stats.interval import Interval
 
 P = ParamSpec("P")
 Shown = TypeVar("Shown")
-Row = dict[str, Any]
-Arrays = dict[str, Floats]
 
 BPS = 1e4
 MOST_DRAWN, FEW = 8, 6  # more lines or panels than the first cannot be read, so a few are drawn
@@ -54,34 +52,6 @@ def exhibit(method: Callable[P, Shown]) -> Callable[P, Shown | NotRun]:
             return not_run(words.say(str(absent)))
 
     return shown
-
-
-def remembered(method: Callable[P, Shown]) -> Callable[P, Shown]:
-    """Compute a method's result once for each analysis and arguments."""
-
-    @wraps(method)
-    def recalled(self: Any, *args: Any, **named: Any) -> Shown:
-        if (key := (method.__name__, repr((args, named)))) not in self._remembered:
-            self._remembered[key] = method(self, *args, **named)
-        result = self._remembered[key]
-        # A caller may change a frame in place.
-        return result.clone() if isinstance(result, pl.DataFrame) else result  # type: ignore[return-value]
-
-    return recalled  # type: ignore[return-value]
-
-
-def arrays_by(rows: pl.DataFrame, *keys: str) -> dict[tuple[Any, ...], Arrays]:
-    """The other numeric columns for each value of `keys`, in order of appearance. Null is NaN."""
-    if rows.is_empty():
-        return {}
-    columns = {c.name: c.to_numpy() for c in rows.drop(keys) if c.dtype.is_numeric()}
-    groups = rows.select(keys).with_row_index().group_by(keys, maintain_order=True).agg("index")
-    order = groups["index"].explode().to_numpy()
-    members = np.split(order, groups["index"].list.len().cum_sum().to_numpy()[:-1])
-    return {
-        key: {name: values[own] for name, values in columns.items()}
-        for key, own in zip(groups.select(keys).rows(), members, strict=True)
-    }
 
 
 def frame_of(rows: Iterable[Row], if_none: str = "No set is admitted.") -> pl.DataFrame:
@@ -124,13 +94,12 @@ def pick(frame: pl.DataFrame, **equal: object) -> SimpleNamespace:
     return SimpleNamespace(**required(rows, f"No row has {equal}.").row(0, named=True))
 
 
-class Base:
+class Base(Lookup):
     question = "What was scored?"
     place = 90
 
     def __init__(self, evidence: Evidence) -> None:
-        self.evidence = evidence
-        self._remembered: dict[tuple[object, ...], Any] = {}
+        super().__init__(evidence)
         # Names that are no typos, even where this evidence lacks them.
         self._known = {"family": {*vocabulary.FAMILIES}, "estimator": {*vocabulary.ESTIMATORS}}
 
@@ -271,33 +240,3 @@ class Base:
                 starts["fold"], names, default=pl.col("fold").cast(pl.String)
             )
         )
-
-    def _of(self, table: str, **equal: object) -> pl.DataFrame:
-        rows = self.evidence[table]
-        if not (rows.height and equal):
-            return rows
-        part = self._parts(table, *equal).get(tuple(equal.values()))
-        return rows.clear() if part is None else part.clone()  # a caller may change it in place
-
-    @remembered
-    def _parts(self, table: str, *keys: str) -> dict[tuple[object, ...], pl.DataFrame]:
-        return self.evidence[table].partition_by(*keys, as_dict=True)
-
-    def _rows(self, table: str, **equal: object) -> list[Row]:
-        """`_of` as plain rows, for a small table that is asked once for each set."""
-        return self._rows_by(table, *equal).get(tuple(equal.values()), [])
-
-    @remembered
-    def _rows_by(self, table: str, *keys: str) -> dict[tuple[object, ...], list[Row]]:
-        groups: dict[tuple[object, ...], list[Row]] = {}
-        for row in self.evidence[table].to_dicts():
-            groups.setdefault(tuple(row[key] for key in keys), []).append(row)
-        return groups
-
-    @remembered
-    def _series(self, table: str, *keys: str) -> dict[str, dict[tuple[Any, ...], Arrays]]:
-        """A per-date table's numbers, by model and then by `keys`."""
-        models: dict[str, dict[tuple[Any, ...], Arrays]] = defaultdict(dict)
-        for (model, *rest), arrays in arrays_by(self.evidence[table], "model", *keys).items():
-            models[model][tuple(rest)] = arrays
-        return models

@@ -6,16 +6,8 @@ import numpy as np
 import polars as pl
 
 from evalkit import page
-from evalkit.analysis.base import (
-    Base,
-    estimate,
-    exhibit,
-    frame_of,
-    remembered,
-    required,
-    scaled,
-    without_empty,
-)
+from evalkit.analysis.base import Base, estimate, exhibit, frame_of, required, scaled, without_empty
+from evalkit.analysis.lookup import remembered
 from evalkit.analysis.names import check_name
 from evalkit.stats.interval import mean_intervals, mean_of
 

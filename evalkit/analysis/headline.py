@@ -9,16 +9,15 @@ from evalkit import page
 from evalkit.analysis.audit import Audit
 from evalkit.analysis.base import (
     BPS,
-    Row,
     estimate,
     exhibit,
     frame_of,
     pick,
-    remembered,
     required,
     scaled,
     without_empty,
 )
+from evalkit.analysis.lookup import Row, remembered
 from evalkit.analysis.neutral import Neutral
 from evalkit.analysis.spreads import Spreads
 from evalkit.analysis.terms import has_families

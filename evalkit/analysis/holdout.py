@@ -3,16 +3,8 @@
 import polars as pl
 
 from evalkit import page
-from evalkit.analysis.base import (
-    BPS,
-    Row,
-    estimate,
-    exhibit,
-    frame_of,
-    required,
-    scaled,
-    without_empty,
-)
+from evalkit.analysis.base import BPS, estimate, exhibit, frame_of, required, scaled, without_empty
+from evalkit.analysis.lookup import Row
 from evalkit.analysis.spreads import Spreads
 from evalkit.evidence.leaders import judged
 from evalkit.stats.interval import mean_interval, period_difference

@@ -6,16 +6,8 @@ from datetime import date
 import polars as pl
 
 from evalkit import page
-from evalkit.analysis.base import (
-    Base,
-    NotRunError,
-    Row,
-    estimate,
-    exhibit,
-    frame_of,
-    required,
-    scaled,
-)
+from evalkit.analysis.base import Base, NotRunError, estimate, exhibit, frame_of, required, scaled
+from evalkit.analysis.lookup import Row
 from evalkit.errors import EvalkitError
 from evalkit.readers.times import as_times
 from evalkit.stats.interval import Interval, mean_interval

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 import polars as pl
 
 from evalkit import page
-from evalkit.analysis.base import Row, estimate, exhibit, frame_of, required
+from evalkit.analysis.base import estimate, exhibit, frame_of, required
 from evalkit.analysis.headline import Headline
 from evalkit.analysis.learning import Learning
+from evalkit.analysis.lookup import Row
 from evalkit.analysis.selection import Selection
 from evalkit.evidence.leaders import SEQUENCE_FAMILY
 from evalkit.spec import HISTORY

@@ -4,17 +4,8 @@ import numpy as np
 import polars as pl
 
 from evalkit import page
-from evalkit.analysis.base import (
-    BPS,
-    Base,
-    Row,
-    arrays_by,
-    estimate,
-    exhibit,
-    frame_of,
-    remembered,
-    required,
-)
+from evalkit.analysis.base import BPS, Base, estimate, exhibit, frame_of, required
+from evalkit.analysis.lookup import Row, arrays_by, remembered
 from evalkit.stats.interval import Interval, mean_interval, mean_intervals
 
 MARKET, TOGETHER = "the market", "all together"

@@ -3,7 +3,8 @@
 import polars as pl
 
 from evalkit import page
-from evalkit.analysis.base import Base, estimate, exhibit, frame_of, remembered
+from evalkit.analysis.base import Base, estimate, exhibit, frame_of
+from evalkit.analysis.lookup import remembered
 from evalkit.arrays import Floats
 from evalkit.stats.regimes import regime_difference, same_period_regime, trailing_regime
 

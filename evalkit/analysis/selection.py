@@ -5,15 +5,8 @@ from collections.abc import Sequence
 import polars as pl
 
 from evalkit import page
-from evalkit.analysis.base import (
-    Base,
-    NotRunError,
-    estimate,
-    exhibit,
-    frame_of,
-    remembered,
-    required,
-)
+from evalkit.analysis.base import Base, NotRunError, estimate, exhibit, frame_of, required
+from evalkit.analysis.lookup import remembered
 from evalkit.analysis.terms import has_families
 from evalkit.arrays import Floats
 from evalkit.stats.confidence_set import model_confidence_set

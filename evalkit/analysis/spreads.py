@@ -8,19 +8,8 @@ import numpy as np
 import polars as pl
 
 from evalkit import page
-from evalkit.analysis.base import (
-    BPS,
-    Arrays,
-    Base,
-    Row,
-    arrays_by,
-    estimate,
-    exhibit,
-    frame_of,
-    remembered,
-    required,
-    scaled,
-)
+from evalkit.analysis.base import BPS, Base, estimate, exhibit, frame_of, required, scaled
+from evalkit.analysis.lookup import Arrays, Row, arrays_by, remembered
 from evalkit.arrays import Floats
 from evalkit.stats.checks import as_series
 from evalkit.stats.costs import Account, account, net_returns, start_day_range

@@ -4,7 +4,8 @@ import numpy as np
 import polars as pl
 
 from evalkit import page
-from evalkit.analysis.base import Base, estimate, exhibit, frame_of, remembered, required
+from evalkit.analysis.base import Base, estimate, exhibit, frame_of, required
+from evalkit.analysis.lookup import remembered
 from evalkit.stats.folds import fold_intervals
 
 

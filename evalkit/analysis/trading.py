@@ -4,17 +4,9 @@ import numpy as np
 import polars as pl
 
 from evalkit import page
-from evalkit.analysis.base import (
-    BPS,
-    Row,
-    estimate,
-    exhibit,
-    frame_of,
-    remembered,
-    required,
-    scaled,
-)
+from evalkit.analysis.base import BPS, estimate, exhibit, frame_of, required, scaled
 from evalkit.analysis.headline import Headline
+from evalkit.analysis.lookup import Row, remembered
 from evalkit.stats.interval import mean_interval
 
 RULE = ["holding", "smoothing", "buffer"]

@@ -108,10 +108,11 @@ def stamp_results(root: Path) -> None:
 
 def carry_over(chapter: Path, root: Path, before: bytes) -> bool:
     """Keep results that were current for the source `before`, if only prose has changed."""
-    after, package = chapter.read_bytes(), package_files()
-    reads_itself = chapter.name in source.code(chapter, root)
+    stamp, after = _stamp(chapter, root), chapter.read_bytes()
+    if not stamp.is_file() or chapter.name in source.code(chapter, root):  # it may read itself
+        return False
     inputs = _inputs(chapter, root, after)
-    if reads_itself or not _is_current(chapter, root, _inputs(chapter, root, before), package):
+    if not _is_current(chapter, root, _inputs(chapter, root, before), package_files()):
         return False
     results = {
         path: reworded(path.read_bytes(), before, after)
@@ -121,7 +122,6 @@ def carry_over(chapter: Path, root: Path, before: bytes) -> bool:
         return False
     for path, content in results.items():
         write_atomically(path, content or b"")
-    stamp = _stamp(chapter, root)
     write_atomically(stamp, INPUTS.sub(f"inputs {inputs}", stamp.read_text("utf-8")).encode())
     return True
 

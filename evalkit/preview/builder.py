@@ -35,9 +35,8 @@ class Builder:
                 covered = now.pages if target == self.root else {}
                 self._tried |= dict.fromkeys([target, *covered], now)
                 before = self._sources.get(target)
-                self._sources |= {
-                    page: page.read_bytes() for page in covered or {target} - {self.root}
-                }
+                read = (page for page in now.pages if target in (page, self.root))
+                self._sources |= {page: page.read_bytes() for page in read}
                 self._render(target, before)
                 if target in now.pages:
                     self._overlook_own_writes(target, now)

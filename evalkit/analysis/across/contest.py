@@ -8,7 +8,8 @@ import polars as pl
 from evalkit import page
 from evalkit.analysis import Analysis
 from evalkit.analysis.across import Studies
-from evalkit.analysis.base import Row, estimate, exhibit, frame_of
+from evalkit.analysis.base import estimate, exhibit, frame_of
+from evalkit.analysis.lookup import Row
 from evalkit.analysis.networks import DEEP, TABULAR
 from evalkit.stats.interval import mean_interval
 from evalkit.stats.pooling import Pooled

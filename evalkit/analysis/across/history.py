@@ -6,7 +6,8 @@ from evalkit import page
 from evalkit.analysis import Analysis
 from evalkit.analysis.across import Studies
 from evalkit.analysis.across.architectures import CLASSES
-from evalkit.analysis.base import Row, estimate, exhibit, frame_of
+from evalkit.analysis.base import estimate, exhibit, frame_of
+from evalkit.analysis.lookup import Row
 from evalkit.analysis.networks import networks_table
 from evalkit.stats.interval import Interval
 from evalkit.stats.pooling import Pooled
