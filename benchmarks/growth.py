@@ -16,7 +16,7 @@ from evalkit.analysis.subjects import questions
 TENFOLD = [
     ("dates", (2800, 150, 4), (28_000, 150, 4)),
     ("names", (260, 1700, 4), (260, 17_000, 4)),
-    ("models", (500, 80, 90), (500, 80, 900)),
+    ("models", (640, 55, 110), (640, 55, 1100)),
     ("models", (1300, 800, 16), (1300, 800, 160)),  # more scores than are held in memory
 ]
 

@@ -31,7 +31,7 @@ def released() -> Iterator[Timing]:
             ("summary", 24, 630, 25),
             ("summary", 30, 420, 40),
             ("report", 200, 750, 60),
-            ("report", 200, 400, 300),
+            ("report", 200, 560, 240),
         ]:
             before, now = (_seconds(Path(p), result, dates, names, count) for p in (folder, ROOT))
             work = (

@@ -40,8 +40,8 @@ def by_polars(frame: pl.DataFrame, models: list[str], *keys: str) -> pl.DataFram
 def rank_ic() -> Iterator[Timing]:
     shapes = [(2500, 100, "time"), (2500, 500, "time"), (1500, 3000, "time"), (2500, 500, "symbol")]
     cases = [(1, *shape) for shape in shapes]
-    cases += [(40, 2500, 100, "time"), (40, 400, 3000, "time"), (40, 1000, 500, "model")]
-    cases += [(40, 1000, 500, "mixed")]
+    cases += [(40, 2500, 100, "time"), (40, 400, 3000, "time"), (40, 1150, 440, "model")]
+    cases += [(40, 1150, 440, "mixed")]
     for count, dates, names, order in cases:
         frame = predictions(dates, names, count)
         frame = frame.sort("symbol", "timestamp") if order == "symbol" else frame

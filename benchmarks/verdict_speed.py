@@ -15,6 +15,11 @@ import evalkit as ek
 from benchmarks.rows import keys, skilled
 from benchmarks.scoring import by_polars
 from benchmarks.timing import Timing, fastest
+from evalkit.readers.columns import Reading
+from evalkit.samples.build import build_sample
+from evalkit.samples.request import Request, Settings
+from evalkit.scoring.diagnostics import horizons, portfolios, spreads
+from evalkit.scoring.scorer import score
 
 
 def _summary(frame: pl.DataFrame, **options: Any) -> pl.DataFrame:
@@ -66,13 +71,29 @@ class _Given(BaseEstimator):
 
 
 def _shared_with_skfolio(frame: pl.DataFrame) -> None:
+    given = dict(horizon=5, lag=1, horizons=[5, 10, 15], round_trip=False, accept=[])
+    request = Request(
+        predictions=frame,
+        second={},
+        reading=Reading({"returns": "return"}),
+        columns=[],
+        groups=[],
+        controls=[],
+        settings=Settings(**dict.fromkeys(Settings.model_fields) | given),
+    )
+    assert {"horizons", "ledger"} <= score(
+        build_sample(request), [horizons, portfolios, spreads]
+    ).keys()
+
+
+def _from_returns(frame: pl.DataFrame) -> None:
     analysis = ek.evaluate(frame, return_column="return", horizon=5, horizons=[5, 10, 15])
     for result in (analysis.summary, analysis.horizons, analysis.spreads):
         result()
 
 
 def from_returns() -> Iterator[Timing]:
-    for dates, names in [(600, 90), (1900, 1100)]:
+    for dates, names in [(850, 70), (1450, 1500)]:
         rng = np.random.default_rng(names)
         fields = {"score": rng.standard_normal((dates, names))}
         fields["return"] = rng.normal(0, 0.01, (dates, names))
@@ -85,4 +106,8 @@ def from_returns() -> Iterator[Timing]:
             partial(alpha_forecast_evaluation, _Given(), panel, **options), warm=False
         )
         size = f"{dates:,} × {names:,}"
-        yield Timing("An evaluation from returns", size, "skfolio", peer_seconds, seconds, 10)
+        yield Timing(
+            "IC, decay and portfolios from returns", size, "skfolio", peer_seconds, seconds, 10
+        )
+        in_full, _ = fastest(partial(_from_returns, frame))
+        yield Timing("An evaluation from returns", size, "skfolio", peer_seconds, in_full, None)

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from scipy.stats import rankdata
 
-from evalkit.scoring.diagnostics import buckets, conformal, portfolios, spreads
+from evalkit.scoring.diagnostics import buckets, conformal_sizing, portfolios, spreads
 from evalkit.scoring.ledger import Ledger
 from evalkit.spec import CostSpec
 from evalkit.stats.costs import account
@@ -247,6 +247,6 @@ def test_conformal_weights_favour_the_name_that_is_easier_to_forecast():
     signs = np.resize([1.0, -1], (40, 1))
     sections = sections_of(np.array([0, 0, 0.01, 0.03]) * signs)
     sample = sample_of(sections, {"m": 1e-9 * sections.entities}, in_units=["m"])
-    rows = measured(sample, conformal)["ledger"].filter(portfolio="long_only")
+    rows = measured(sample, conformal_sizing)["ledger"].filter(portfolio="long_only")
     # Weights of 3/4 and 1/4 earn 1.5%, against the universe's 1%.
     np.testing.assert_allclose(rows["gross"][32:], 0.005 * signs[32:, 0], rtol=1e-4)

@@ -13,6 +13,7 @@ from evalkit.scoring.diagnostics import (
     buckets,
     classification,
     conformal,
+    conformal_sizing,
     extremes,
     portfolios,
     spreads,
@@ -46,7 +47,7 @@ def test_tables_have_the_schema_and_no_nan(dates, names, models):
 def test_only_scores_in_outcome_units_get_intervals():
     sections, scores = ragged(0)
     sample = sample_of(sections, {"a": scores, "b": -scores}, in_units=["b"])
-    made = measured(sample, conformal, spreads, portfolios)
+    made = measured(sample, conformal, conformal_sizing, spreads, portfolios)
     assert set(made["conformal"]["model"]) == {"b"}
     assert set(made["ledger"].filter(weighting="conformal")["model"]) == {"b"}
     assert made["ledger"].n_unique(["model", "portfolio", "weighting"]) == 12

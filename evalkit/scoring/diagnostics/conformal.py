@@ -12,21 +12,18 @@ is shared by all names, and the widest interval is the largest residual known.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import get_args
 
 import numpy as np
 from numba import njit
 
 from evalkit.arrays import Floats, Ints
 from evalkit.evidence.schema import FLOAT, INT, TEXT, TIME
-from evalkit.scoring.diagnostics import Measured, spreads
-from evalkit.scoring.ledger import Ledger
+from evalkit.scoring.diagnostics import Measured
 from evalkit.scoring.order_statistics import History, history, reveal, slot_in, smallest, word_of
 from evalkit.scoring.sample import Sample
 from evalkit.scoring.sections import CrossSections
-from evalkit.scoring.weights import Portfolio
 
-TABLES = spreads.TABLES | {
+TABLES = {
     "conformal": {
         "model": TEXT,
         "method": TEXT,  # split or adaptive
@@ -40,7 +37,6 @@ TABLES = spreads.TABLES | {
 ON_EVERY_LABEL = False
 
 LEVELS = (80, 90, 95)
-SIZING_LEVEL = 90  # the level whose widths size positions
 FEWEST_RESIDUALS = 30
 # Feedback that arrives late overshoots, so the step is this gain over the delay plus one.
 ADAPTIVE_GAIN = 0.1
@@ -58,21 +54,17 @@ class Calibration:
 
 
 def measure(sample: Sample) -> Measured:
-    models = [each for each in sample.judged if sample.described[each].get("in_outcome_units")]
-    ledger = Ledger(sample)
-    for blocks in sample.each(lambda model: list(_blocks(ledger, model)), models):
-        yield from blocks
+    models, sections, gap = in_outcome_units(sample), sample.sections, sample.label.gap
+    results = sample.each(lambda model: calibrate(sections, sample.scores[model], gap), models)
+    for model, result in zip(models, results, strict=True):
+        for track, (method, level) in enumerate(result.tracks):
+            block = dict(model=model, method=method, level=level, calibrated=result.calibrated)
+            block |= dict(covered=result.covered[track], half_width=result.mean_width[track])
+            yield "conformal", block
 
 
-def _blocks(ledger: Ledger, model: str) -> Measured:
-    sample = ledger.sample
-    result = calibrate(sample.sections, sample.scores[model], sample.label.gap, keep=[SIZING_LEVEL])
-    for track, (method, level) in enumerate(result.tracks):
-        block = dict(model=model, method=method, level=level, calibrated=result.calibrated)
-        block |= dict(covered=result.covered[track], half_width=result.mean_width[track])
-        yield "conformal", block
-    for portfolio in get_args(Portfolio):
-        yield "ledger", ledger.block(model, portfolio, "conformal", result.widths[0])
+def in_outcome_units(sample: Sample) -> list[str]:
+    return [each for each in sample.judged if sample.described[each].get("in_outcome_units")]
 
 
 def calibrate(

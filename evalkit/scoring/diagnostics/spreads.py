@@ -6,7 +6,7 @@ from evalkit.scoring.ledger import Ledger
 from evalkit.scoring.sample import Sample
 
 # A row is the position opened at that timestamp and held for the horizon. `portfolios` and
-# `conformal` add the judged sets' other portfolios.
+# `conformal_sizing` add the judged sets' other portfolios.
 TABLES = {
     "ledger": {
         "model": TEXT,
