@@ -13,6 +13,7 @@ import polars as pl
 from numba import njit
 
 from evalkit.arrays import Floats, Ints, Mask
+from evalkit.scoring.rows import names_of
 
 # A name that is missing only from the table's last days may be on holiday.
 LONGEST_HOLIDAY = timedelta(days=5)
@@ -35,9 +36,7 @@ class PriceHistory:
 
     @cached_property
     def names(self) -> Ints:
-        return np.remainder(
-            self.cells, self.width, out=np.empty(len(self.cells), np.int32), casting="unsafe"
-        )
+        return names_of(self.cells, self.width)
 
     def held(self, decided: Ints, lag: int, horizon: int, delisting_return: float = 0) -> Held:
         """Enter `lag` bars after each of some ascending cells, and hold for `horizon` bars.

@@ -197,12 +197,12 @@ class Headline(Spreads, Neutral, Audit):
             return None, "only the primary label is traded"
         if (costs := self.design.costs) is None:
             return None, "no cost was given"
-        net = self._spread_account(model, None).net.mean
+        net = self._spread_account(model, self._cost(None)).net.mean
         return net, "the prices are modelled" if costs.modelled_prices else None
 
     def _neutral_net_spread(self, model: str) -> float | None:
         rows = self._rows("neutral_tests", label=self.label().name, model=model)
-        cost = self._spread_account(model, None).cost
+        cost = self._spread_account(model, self._cost(None)).cost
         spread = rows[0]["spread"] if rows else None
         return None if spread is None or cost is None else spread - cost
 

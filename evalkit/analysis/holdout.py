@@ -7,7 +7,7 @@ from evalkit.analysis.base import BPS, estimate, exhibit, frame_of, required, sc
 from evalkit.analysis.lookup import Row
 from evalkit.analysis.spreads import Spreads
 from evalkit.evidence.leaders import judged
-from evalkit.stats.interval import mean_interval, period_difference
+from evalkit.stats.interval import mean_interval, mean_of, period_difference
 
 
 class Holdout(Spreads):
@@ -38,7 +38,7 @@ class Holdout(Spreads):
         after = mean_interval(rows["ic"], overlap)
         return (
             {"family": first["family"], "model": first["model"]}
-            | {"validation_ic": mean_interval(before, overlap).mean}
+            | {"validation_ic": mean_of(before)}
             | estimate("holdout_ic", after, prefix="holdout_")
             | estimate("difference", period_difference(rows["ic"], before, overlap))
             | {"n_dates": after.n, "opening": first["opening"], "opened": first["opened"]}

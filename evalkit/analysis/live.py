@@ -10,7 +10,7 @@ from evalkit.analysis.base import Base, NotRunError, estimate, exhibit, frame_of
 from evalkit.analysis.lookup import Row
 from evalkit.errors import EvalkitError
 from evalkit.readers.times import as_times
-from evalkit.stats.interval import Interval, mean_interval
+from evalkit.stats.interval import Interval, mean_interval, mean_of
 from evalkit.stats.monitoring import Monitor, monitor
 
 Moment = date | str | int | None
@@ -32,7 +32,7 @@ class Live(Base):
             result, later = self._monitored(leader, since)
             rows.append(
                 {"family": leader["family"], "before_ic": result.before.mean}
-                | {"live_ic": mean_interval(later["ic"], self.label().overlap).mean}
+                | {"live_ic": mean_of(later["ic"])}
                 | estimate("difference", result.change)
                 | {"p_value": result.change.p_value, "n_dates": result.change.n}
                 | {"weakened": None if result.alarm is None else later["timestamp"][result.alarm]}

@@ -7,7 +7,7 @@ from evalkit import page
 from evalkit.analysis.base import BPS, estimate, exhibit, frame_of, required, scaled
 from evalkit.analysis.headline import Headline
 from evalkit.analysis.lookup import Row, remembered
-from evalkit.stats.interval import mean_interval
+from evalkit.stats.interval import mean_interval, mean_of
 
 RULE = ["holding", "smoothing", "buffer"]
 GAPS = {"earned": "earned_bps", "ic": "ic_gap", "gross": "spread_gap_bps", "net": "net_gap_bps"}
@@ -56,9 +56,7 @@ class Trading(Headline):
         row: Row = best.select(RULE).row(0, named=True) | {"n_rules": best.height}
         row |= estimate("net_bps", mean_interval(path["net"], overlap), BPS)
         row |= estimate("gain_bps", mean_interval(gain, overlap), BPS, prefix="gain_")
-        return frame_of(
-            [row | {"hindsight_bps": scaled(mean_interval(path["hindsight"], overlap).mean, BPS)}]
-        )
+        return frame_of([row | {"hindsight_bps": scaled(mean_of(path["hindsight"]), BPS)}])
 
     def slices(self, family: str | None = None) -> pl.DataFrame:
         """One leader's IC, spread and cost within each `group` of the column `by`.

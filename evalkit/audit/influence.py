@@ -10,7 +10,6 @@ from evalkit.audit import defects
 from evalkit.audit.defects import Defects, Moves
 from evalkit.audit.finding import Finding, some
 from evalkit.scoring.ledger import Ledger
-from evalkit.scoring.moments import dots
 from evalkit.scoring.ranks import rank_weights
 from evalkit.scoring.sample import Sample
 from evalkit.scoring.weights import equal_weights
@@ -106,7 +105,7 @@ class _Book:
         """The return of all names weighted by rank, which the return gate tests."""
         sections = self.sample.sections
         weights = rank_weights(sections.offsets, self.ranks)
-        gross = np.where(sections.sizes, dots(sections.offsets, weights, sections.actual), np.nan)
+        gross = sections.earned(weights, sections.actual)
         return self._change(gross, gross - self._by_date(weights, rows))
 
     def largest(self, rows: Ints) -> tuple[Ints, str]:

@@ -12,7 +12,6 @@ from evalkit.arrays import Floats
 from evalkit.audit.defects import is_code
 from evalkit.audit.finding import Finding
 from evalkit.audit.influence import BPS
-from evalkit.scoring.moments import dots
 from evalkit.scoring.ranks import rank_weights
 from evalkit.scoring.sample import Sample
 from evalkit.stats.alpha import alpha_series
@@ -33,8 +32,7 @@ def check(sample: Sample) -> Iterator[Finding]:
 
     def rank_returns(model: str) -> list[Floats]:
         weights = rank_weights(sections.offsets, sample.ranks[model])
-        returns = (dots(sections.offsets, weights, each) for each in (sections.actual, loss))
-        return [np.where(sections.sizes, each, np.nan) for each in returns]
+        return [sections.earned(weights, each) for each in (sections.actual, loss)]
 
     for model, (given, losses) in zip(models, sample.each(rank_returns, models), strict=True):
         lost = mean_interval(losses, overlap, level=LEVEL)

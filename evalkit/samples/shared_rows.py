@@ -16,6 +16,7 @@ from evalkit.samples.grid import Field, Grid, readers, union
 from evalkit.samples.outcomes import OVER_A_CLOSE, TOO_LATE, Outcomes
 from evalkit.scoring.cores import side_by_side
 from evalkit.scoring.lazy import Lazy
+from evalkit.scoring.rows import names_of
 from evalkit.scoring.sample import Dropped, Origin, Sample
 from evalkit.scoring.sections import CrossSections
 from evalkit.scoring.store import Store
@@ -113,9 +114,7 @@ class Sampler:
         predicted = np.flatnonzero(np.diff(grid.offsets(self.cells)))
         first, last = np.flatnonzero(np.diff(offsets))[[0, -1]]
         scored = timeline.scored_bars(predicted, first, last)
-        entities = np.remainder(
-            cells, grid.width, out=np.empty(len(cells), np.int32), casting="unsafe"
-        )
+        entities = names_of(cells, grid.width)
         times = grid.calendar.gather(scored)
         sections = CrossSections(times, np.append(offsets[scored], len(cells)), entities, actual)
         bars = self.outcomes.bars[scored]

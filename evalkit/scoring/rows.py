@@ -35,6 +35,11 @@ def grouped(rows: Ints, codes: Ints, count: int) -> tuple[Ints, Ints]:
     return ordered, offsets
 
 
+def names_of(cells: Ints, width: int) -> Ints:
+    """Each cell's name, without a 64-bit copy on the way."""
+    return np.remainder(cells, width, out=np.empty(len(cells), np.int32), casting="unsafe")
+
+
 def first_and_last(keys: Ints, width: int) -> Ints:
     """(2, width): the first and last row of each remainder of `keys`. The last is -1 if none."""
     spans = np.repeat([[len(keys)], [-1]], width, axis=1)

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from evalkit.arrays import Floats, Ints
-from evalkit.scoring.moments import moments
+from evalkit.scoring.moments import dots, moments
 
 
 @dataclass(frozen=True)
@@ -31,3 +31,7 @@ class CrossSections:
     def universe(self) -> Floats:
         """Each timestamp's mean outcome."""
         return moments(self.offsets, self.actual)[0]
+
+    def earned(self, weights: Floats, returns: Floats) -> Floats:
+        """What these weights earn of these returns at each timestamp, NaN where it has no rows."""
+        return np.where(self.sizes, dots(self.offsets, weights, returns), np.nan)

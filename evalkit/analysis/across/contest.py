@@ -11,7 +11,7 @@ from evalkit.analysis.across import Studies
 from evalkit.analysis.base import estimate, exhibit, frame_of
 from evalkit.analysis.lookup import Row
 from evalkit.analysis.networks import DEEP, TABULAR
-from evalkit.stats.interval import mean_interval
+from evalkit.stats.interval import mean_of
 from evalkit.stats.pooling import Pooled
 
 Group = Sequence[str]
@@ -93,7 +93,7 @@ class Contest(Studies):
 def _contest(study: Analysis, first: Group, second: Group) -> Row:
     series = np.array([study.selected_series(first), study.selected_series(second)])
     series[:, np.isnan(series).any(axis=0)] = np.nan
-    one, other = (mean_interval(each, study.label().overlap).mean for each in series)
+    one, other = (mean_of(each) for each in series)
     result = study.contrast(first, second)
     return (
         {"first_ic": one, "n_first": len(study.searched(first))}

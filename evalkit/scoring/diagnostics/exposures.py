@@ -5,7 +5,7 @@ import numpy as np
 from evalkit.evidence.schema import FLOAT, TEXT
 from evalkit.scoring.diagnostics import Measured
 from evalkit.scoring.sample import Sample
-from evalkit.stats.interval import mean_interval
+from evalkit.stats.interval import mean_interval, mean_of
 
 # A set's mean rank correlation with each feature, and its IC with that feature held fixed.
 TABLES = {
@@ -32,7 +32,7 @@ def measure(sample: Sample) -> Measured:
             # A score that orders the names as the feature does has nothing left.
             partial = (ic - alike * feature_ic) / np.where(room == 0, np.inf, room)
             left = mean_interval(partial, overlap)
-            block = dict(model=model, feature=name, correlation=mean_interval(alike, overlap).mean)
+            block = dict(model=model, feature=name, correlation=mean_of(alike))
             yield (
                 "exposures",
                 block | dict(partial_ic=left.mean, ci_low=left.low, ci_high=left.high),
